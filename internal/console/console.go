@@ -1,0 +1,61 @@
+// Package console holds the rules that all three binaries follow when they write to a person.
+package console
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"golang.org/x/term"
+)
+
+// IsTerminal reports whether stream, a reader or a writer, is a terminal.
+func IsTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// Colour reports whether output to w may be coloured.
+func Colour(w io.Writer) bool {
+	return IsTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}
+
+// Text spells out control characters other than newline and tab, so that what a cloud or a cluster
+// sent cannot drive the terminal.
+func Text(text string) string {
+	var safe strings.Builder
+	for _, r := range text {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	return safe.String()
+}
+
+// Line is Text for a place with room for one line only.
+func Line(text string) string {
+	return strings.NewReplacer("\n", " ", "\t", " ").Replace(Text(strings.TrimSpace(text)))
+}
+
+// Fail prints err and returns the exit code for it.
+func Fail(stderr io.Writer, err error) int {
+	fmt.Fprintln(stderr, "error:", Text(err.Error()))
+	return 1
+}
+
+// Recover, when deferred, turns a panic into an error message and exit code 1.
+func Recover(stderr io.Writer, code *int) {
+	if cause := recover(); cause != nil {
+		*code = Fail(stderr, Bug(cause))
+	}
+}
+
+// Bug describes a recovered panic.
+func Bug(cause any) error {
+	return fmt.Errorf("hstage hit a bug (%v); please report it", cause)
+}

@@ -1,0 +1,27 @@
+package console
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestControlCharactersAreSpelledOut(t *testing.T) {
+	const sent = "é\x1b[2J\r\u009b\u202e\tb\nc\n"
+	if got, want := Text(sent), `é\x1b[2J\r\u009b\u202e`+"\tb\nc\n"; got != want {
+		t.Errorf("Text = %q, want %q", got, want)
+	}
+	if got, want := Line(sent), `é\x1b[2J\r\u009b\u202e b c`; got != want {
+		t.Errorf("Line = %q, want %q", got, want)
+	}
+}
+
+func TestAPanicBecomesExitCodeOne(t *testing.T) {
+	var stderr strings.Builder
+	code := func() (code int) {
+		defer Recover(&stderr, &code)
+		panic("boom")
+	}()
+	if want := "error: hstage hit a bug (boom); please report it\n"; code != 1 || stderr.String() != want {
+		t.Errorf("got exit %d and %q, want 1 and %q", code, stderr.String(), want)
+	}
+}

@@ -1,0 +1,28 @@
+// Package suggest finds the word that a user probably meant.
+package suggest
+
+import (
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Nearest returns the known word closest to typed, or "" if none is close enough to be a typo of it.
+func Nearest(typed string, known []string) string {
+	best, limit := "", max(2, len(typed)/3)
+	for _, word := range known {
+		distance := levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(word))
+		if distance <= limit && distance < len(word) {
+			best, limit = word, distance-1
+		}
+	}
+	return best
+}
+
+// Hint returns "; did you mean WORD?" for the end of an error message, or "" if no word is near.
+func Hint(typed string, known []string) string {
+	if word := Nearest(typed, known); word != "" {
+		return "; did you mean " + word + "?"
+	}
+	return ""
+}
