@@ -1,0 +1,153 @@
+// Package config reads a YAML file into a struct, strictly, and reports every problem with its line.
+//
+// A field's key is its `yaml:"name"` tag; `yaml:",inline"` lifts a struct's keys into its parent, and
+// `choices:"a,b"` limits text or a list of text. Absent and null keys leave a field as it was, so defaults
+// go in first. Text is taken as it is written: 1.30, 007 and no stay what they look like.
+//
+// A key's path is written as in messages: pools[0].labels.tier.
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/hstage/hstage/internal/textfile"
+)
+
+// Limits on a file, far above real use.
+const (
+	MaxSize   = 1 << 20
+	maxDepth  = 64
+	maxValues = 200_000  // with aliases expanded
+	maxText   = 16 << 20 // likewise
+	maxShown  = 20       // problems in one error
+)
+
+// File knows where the keys of a parsed file are, and collects its problems.
+type File struct {
+	Name string
+
+	lines    map[string]int
+	given    map[string]bool
+	rejected map[string]bool
+	misspelt map[string]bool
+	problems []problem
+}
+
+type problem struct {
+	line    int
+	message string
+}
+
+// Options adjust Parse. The zero value is strict.
+type Options struct {
+	// IgnoreUnknown is for a file that another program owns.
+	IgnoreUnknown bool
+	// Values replace what the file has at their paths, as after decrypting or templating.
+	Values map[string]any
+}
+
+// Load is Parse for the file at path, in any encoding that textfile reads.
+func Load(path string, into any) (*File, error) {
+	text, err := textfile.ReadFile(path, MaxSize)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, text, into)
+}
+
+// Parse decodes text into the struct that into points to. The File is nil only if text is not YAML that
+// can be read at all. Otherwise the error is File.Err, and a caller may add its own findings first.
+func Parse(name string, text []byte, into any) (*File, error) {
+	return Options{}.Parse(name, text, into)
+}
+
+// Parse is the function Parse with these options.
+func (o Options) Parse(name string, text []byte, into any) (*File, error) {
+	root, err := parseDocument(name, text)
+	if err != nil {
+		return nil, err
+	}
+	file := &File{Name: name, lines: map[string]int{}, given: map[string]bool{}, rejected: map[string]bool{}, misspelt: map[string]bool{}}
+	if root != nil {
+		Value{file: file, options: &o, node: root}.decode(reflect.ValueOf(into).Elem())
+	}
+	return file, file.Err()
+}
+
+// Has reports whether the file gives path a value other than null.
+func (f *File) Has(path string) bool { return f.given[path] }
+
+// Line returns the line of path, or else of the nearest key above it, or else 1.
+func (f *File) Line(path string) int {
+	for ; path != ""; path = parent(path) {
+		if line, ok := f.lines[path]; ok {
+			return line
+		}
+	}
+	return 1
+}
+
+// Position returns "NAME:LINE" for path.
+func (f *File) Position(path string) string { return fmt.Sprintf("%s:%d", f.Name, f.Line(path)) }
+
+// Errorf records a problem at the line of path. It is dropped if decoding has already rejected that
+// key or one above it, or found it misspelt, because it would only follow from that.
+func (f *File) Errorf(path, format string, args ...any) {
+	for above := path; ; above = parent(above) {
+		if f.rejected[above] || f.misspelt[above] && !f.given[above] {
+			return
+		}
+		if above == "" {
+			break
+		}
+	}
+	f.problems = append(f.problems, problem{f.Line(path), fmt.Sprintf(format, args...)})
+}
+
+// Err returns the problems found so far, one "NAME:LINE: message" a line in the file's order, or nil.
+func (f *File) Err() error {
+	problems := slices.Clone(f.problems)
+	slices.SortStableFunc(problems, func(a, b problem) int { return cmp.Compare(a.line, b.line) })
+	problems = slices.Compact(problems) // an anchor's fault shows wherever it is used
+	var errs []error
+	for _, p := range problems[:min(len(problems), maxShown)] {
+		errs = append(errs, fmt.Errorf("%s:%d: %s", f.Name, p.line, p.message))
+	}
+	if len(problems) > maxShown {
+		errs = append(errs, fmt.Errorf("%s: and %d more", f.Name, len(problems)-maxShown))
+	}
+	return errors.Join(errs...)
+}
+
+// Resolve turns a path that the file names into one to open: ~ is the home folder, and a relative path
+// starts at the file's folder. An empty path stays empty.
+func (f *File) Resolve(path string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, path[1:])
+		}
+	}
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(f.Name), path)
+}
+
+// Join returns the path of key inside the map at path, which is "" for the top of the file.
+func Join(path, key string) string {
+	if path == "" {
+		return key
+	}
+	return path + "." + key
+}
+
+func parent(path string) string {
+	return path[:max(0, strings.LastIndexAny(path, ".["))]
+}

@@ -1,0 +1,121 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// Unmarshaler is a type that may be written in more than one shape.
+type Unmarshaler interface {
+	UnmarshalConfig(Value)
+}
+
+// Value is the part of a file that an Unmarshaler has to read.
+type Value struct {
+	file    *File
+	options *Options
+	node    *yaml.Node
+	path    string
+	choices []string
+}
+
+// IsMap reports whether the value is a map of keys.
+func (v Value) IsMap() bool { return v.node.Kind == yaml.MappingNode }
+
+// IsList reports whether the value is a list.
+func (v Value) IsList() bool { return v.node.Kind == yaml.SequenceNode }
+
+// Decode fills what into points to, and records any problem in the File.
+func (v Value) Decode(into any) { v.decode(reflect.ValueOf(into).Elem()) }
+
+// Errorf rejects the value. The message is put after its path: "must be ...".
+func (v Value) Errorf(format string, args ...any) {
+	v.file.Errorf(v.path, "%s %s", cmp.Or(v.path, "the file"), fmt.Sprintf(format, args...))
+	v.file.rejected[v.path] = true
+}
+
+// List is a list that may be written as its only item.
+type List[T any] []T
+
+// UnmarshalConfig implements Unmarshaler.
+func (l *List[T]) UnmarshalConfig(v Value) {
+	if v.IsList() {
+		v.Decode((*[]T)(l))
+		return
+	}
+	*l = make(List[T], 1)
+	v.Decode(&(*l)[0])
+}
+
+// Ignored accepts any value without looking at it.
+type Ignored struct{}
+
+// UnmarshalConfig implements Unmarshaler.
+func (*Ignored) UnmarshalConfig(Value) {}
+
+// child returns the value at path, which is written on line.
+func (v Value) child(path string, line int, node *yaml.Node) Value {
+	v.path, v.node = path, target(node)
+	v.file.lines[path] = line
+	if replacement, ok := v.options.Values[path]; ok {
+		v.node = new(yaml.Node)
+		if err := v.node.Encode(replacement); err != nil {
+			v.Errorf("has a value that cannot be used: %v", err)
+		}
+	}
+	v.file.given[path] = !isNull(v.node)
+	return v
+}
+
+type entry struct{ key, value *yaml.Node }
+
+// entries lists a map's own keys and then, unless they are taken, those merged in with <<.
+func (v Value) entries(node *yaml.Node) []entry {
+	var own, merged []entry
+	seen := map[string]int{}
+	for i := 0; i+1 < len(node.Content); i += 2 {
+		key, value := target(node.Content[i]), node.Content[i+1]
+		first, repeated := seen[key.Value]
+		switch {
+		case key.Kind != yaml.ScalarNode:
+			v.problemAt(key.Line, "a key must be text; put a value that starts with {{ in quotes")
+		case key.ShortTag() == "!!merge":
+			merged = append(merged, v.merge(key.Line, target(value))...)
+		case repeated:
+			v.problemAt(key.Line, "key %q is given twice; the first is on line %d", key.Value, first)
+		default:
+			seen[key.Value] = key.Line
+			own = append(own, entry{key, value})
+		}
+	}
+	for _, e := range merged {
+		if _, taken := seen[e.key.Value]; !taken {
+			seen[e.key.Value] = e.key.Line
+			own = append(own, e)
+		}
+	}
+	return own
+}
+
+func (v Value) merge(line int, node *yaml.Node) []entry {
+	maps := []*yaml.Node{node}
+	if node.Kind == yaml.SequenceNode {
+		maps = node.Content
+	}
+	var merged []entry
+	for _, item := range maps {
+		if target(item).Kind != yaml.MappingNode {
+			v.problemAt(line, "<< must be given a map or a list of maps")
+			continue
+		}
+		merged = append(merged, v.entries(target(item))...)
+	}
+	return merged
+}
+
+func (v Value) problemAt(line int, format string, args ...any) {
+	v.file.problems = append(v.file.problems, problem{line, fmt.Sprintf(format, args...)})
+}
