@@ -1,0 +1,137 @@
+package hetzner
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+)
+
+const actionsPerRequest = 25
+
+// watcher lets all concurrent calls of Wait share their polls.
+type watcher struct {
+	mu       sync.Mutex
+	waits    map[*wait]bool
+	polling  bool
+	lastPoll time.Time
+}
+
+// A wait is one call of Wait.
+type wait struct {
+	running map[int64]string // id to command
+	err     error
+	done    chan struct{}
+}
+
+// Wait returns once all the actions have ended, with the error of the first that failed. Nil actions
+// are skipped. Concurrent calls share their requests.
+func (c *Client) Wait(ctx context.Context, actions ...*hcloud.Action) error {
+	w := &wait{running: map[int64]string{}, done: make(chan struct{})}
+	for _, action := range actions {
+		if action != nil && action.ID != 0 {
+			w.running[action.ID] = action.Command
+			c.note(w, action)
+		}
+	}
+	if len(w.running) == 0 {
+		return w.err
+	}
+	c.actions.add(w)
+	for start := time.Now(); ; {
+		interval := pollInterval(time.Since(start))
+		select {
+		case <-w.done:
+			return w.err
+		case <-ctx.Done():
+			return c.actions.abandon(w, context.Cause(ctx))
+		case <-time.After(interval):
+			if err := c.poll(ctx, interval); err != nil {
+				return c.actions.abandon(w, err)
+			}
+		}
+	}
+}
+
+// note records news of an action, if w is waiting for it.
+func (c *Client) note(w *wait, action *hcloud.Action) {
+	if _, ok := w.running[action.ID]; !ok || action.Status == hcloud.ActionStatusRunning {
+		return
+	}
+	delete(w.running, action.ID)
+	if action.Status == hcloud.ActionStatusError && w.err == nil {
+		w.err = fmt.Errorf("%s failed: %w", action.Command,
+			hcloud.ActionError{Code: action.ErrorCode, Message: scrub(action.ErrorMessage, c.token)})
+	}
+}
+
+// poll asks about everybody's actions, unless somebody else has done so within interval.
+func (c *Client) poll(ctx context.Context, interval time.Duration) error {
+	ids := c.actions.beginPoll(interval)
+	if ids == nil {
+		return nil
+	}
+	defer c.actions.endPoll()
+	for batch := range slices.Chunk(ids, actionsPerRequest) {
+		actions, _, err := c.Action.List(ctx, hcloud.ActionListOpts{ID: batch})
+		if err != nil {
+			return err
+		}
+		c.actions.mu.Lock()
+		for w := range c.actions.waits {
+			for _, action := range actions {
+				c.note(w, action)
+			}
+			if len(w.running) == 0 {
+				delete(c.actions.waits, w)
+				close(w.done)
+			}
+		}
+		c.actions.mu.Unlock()
+	}
+	return nil
+}
+
+func (a *watcher) add(w *wait) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.waits == nil {
+		a.waits = map[*wait]bool{}
+	}
+	a.waits[w] = true
+}
+
+func (a *watcher) abandon(w *wait, cause error) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	delete(a.waits, w)
+	if len(w.running) == 0 || w.err != nil {
+		return w.err
+	}
+	return fmt.Errorf("waiting for %s: %w", w.running[slices.Min(slices.Collect(maps.Keys(w.running)))], cause)
+}
+
+func (a *watcher) beginPoll(interval time.Duration) []int64 {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.polling || time.Since(a.lastPoll) < interval {
+		return nil
+	}
+	var ids []int64
+	for w := range a.waits {
+		ids = slices.AppendSeq(ids, maps.Keys(w.running))
+	}
+	a.polling = ids != nil
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+func (a *watcher) endPoll() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.polling, a.lastPoll = false, time.Now()
+}

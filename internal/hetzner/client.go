@@ -1,0 +1,103 @@
+// Package hetzner is the Hetzner Cloud client as hstage uses it: credentials, one retry policy,
+// paging that loses nothing, and waiting for actions. No error from it holds any part of the token.
+package hetzner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/hstage/hstage/internal/version"
+)
+
+// Options says whom a Client talks to and how long it keeps trying.
+type Options struct {
+	Token    string // beats every other source
+	Context  string // a context of the hcloud CLI; beats the environment
+	Endpoint string // beats HCLOUD_ENDPOINT
+
+	// UseActiveContext allows the hcloud CLI's active context as the last source of a token.
+	UseActiveContext bool
+
+	// Patience is how long one request is retried after a 5xx or a broken connection; by default 10 s.
+	Patience time.Duration
+	// BusyPatience is how long one request waits out the rate limit, locked and conflict; by default Patience.
+	BusyPatience time.Duration
+
+	// Dial replaces the network, for tests.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+// Client is hcloud-go's client under our retry policy. Reads and PUTs are retried after any passing
+// fault; a POST or DELETE only when it is certain that nothing happened (see Write).
+type Client struct {
+	*hcloud.Client
+
+	token, endpoint string
+	transport       *transport
+	actions         watcher
+}
+
+// New finds the token and the endpoint. It sends no request.
+func New(opts Options) (*Client, error) {
+	token, err := findToken(opts)
+	if err != nil {
+		return nil, err
+	}
+	endpoint, err := findEndpoint(opts)
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{token: token, endpoint: endpoint, transport: newTransport(opts, token)}
+	c.Client = hcloud.NewClient(
+		hcloud.WithToken(token),
+		hcloud.WithEndpoint(endpoint),
+		hcloud.WithApplication("hstage", strings.TrimPrefix(version.String(), "v")),
+		hcloud.WithRetryOpts(hcloud.RetryOpts{MaxRetries: 0}),
+		hcloud.WithHTTPClient(&http.Client{Transport: c.transport, CheckRedirect: checkRedirect}),
+	)
+	return c, nil
+}
+
+// Token returns the token in use, for a cache key or a Secret. Never print it.
+func (c *Client) Token() string { return c.token }
+
+// Endpoint returns the API's URL, without a final slash.
+func (c *Client) Endpoint() string { return c.endpoint }
+
+// Close drops the connections that are kept for reuse.
+func (c *Client) Close() { c.transport.next.CloseIdleConnections() }
+
+func findEndpoint(opts Options) (string, error) {
+	endpoint := cmp.Or(strings.TrimSpace(opts.Endpoint), strings.TrimSpace(os.Getenv("HCLOUD_ENDPOINT")), hcloud.Endpoint)
+	parsed, err := url.Parse(endpoint)
+	if err != nil || parsed.Host == "" || parsed.RawQuery != "" || (parsed.Scheme != "http" && parsed.Scheme != "https") {
+		// The value is not repeated: it may be a token in the wrong place.
+		return "", fmt.Errorf("the API endpoint (api_endpoint or HCLOUD_ENDPOINT) must be a URL like %s", hcloud.Endpoint)
+	}
+	return strings.TrimRight(endpoint, "/"), nil
+}
+
+// checkRedirect is stricter than net/http, which sends credentials on to subdomains and other ports,
+// and turns a redirected POST into a GET.
+func checkRedirect(req *http.Request, via []*http.Request) error {
+	first := via[0]
+	switch {
+	case req.URL.Host != first.URL.Host || req.URL.Scheme != first.URL.Scheme:
+		return errors.New("the API redirected to another host, and the token is not sent there; check the endpoint")
+	case req.Method != first.Method:
+		return fmt.Errorf("the API redirected a %s; check the endpoint", first.Method)
+	case len(via) > 5:
+		return errors.New("the API redirects in a loop; check the endpoint")
+	}
+	return nil
+}

@@ -1,0 +1,119 @@
+package hetzner
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+
+	"github.com/hstage/hstage/internal/suggest"
+	"github.com/hstage/hstage/internal/textfile"
+)
+
+// ErrNoToken means that no source holds a token.
+var ErrNoToken = errors.New("no Hetzner Cloud token; set HCLOUD_TOKEN, or name a context of the hcloud CLI in HCLOUD_CONTEXT")
+
+const maxCredentialFile = 1 << 20
+
+func findToken(opts Options) (string, error) {
+	env := func(name string) string { return strings.TrimSpace(os.Getenv(name)) }
+	switch {
+	case strings.TrimSpace(opts.Token) != "":
+		return cleanToken(opts.Token, "api_token")
+	case opts.Context != "":
+		return contextToken(opts.Context)
+	case env("HCLOUD_TOKEN") != "":
+		return cleanToken(env("HCLOUD_TOKEN"), "HCLOUD_TOKEN")
+	case env("HCLOUD_TOKEN_FILE") != "":
+		text, err := textfile.ReadFile(env("HCLOUD_TOKEN_FILE"), maxCredentialFile)
+		if err != nil {
+			return "", fmt.Errorf("HCLOUD_TOKEN_FILE: %w", err)
+		}
+		return cleanToken(string(text), env("HCLOUD_TOKEN_FILE"))
+	case env("HETZNER_CLOUD_TOKEN") != "":
+		return cleanToken(env("HETZNER_CLOUD_TOKEN"), "HETZNER_CLOUD_TOKEN")
+	case env("HCLOUD_CONTEXT") != "":
+		return contextToken(env("HCLOUD_CONTEXT"))
+	case opts.UseActiveContext:
+		return contextToken("")
+	}
+	return "", ErrNoToken
+}
+
+func cleanToken(token, source string) (string, error) {
+	token = strings.TrimSpace(token)
+	if token == "" {
+		return "", fmt.Errorf("%s holds no token", source)
+	}
+	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return "", fmt.Errorf("the token in %s holds a space, a line break or a character that is not ASCII; it should be one word", source)
+	}
+	return token, nil
+}
+
+type cliConfig struct {
+	ActiveContext string `toml:"active_context"`
+	Contexts      []struct {
+		Name  string `toml:"name"`
+		Token string `toml:"token"`
+	} `toml:"contexts"`
+}
+
+// contextToken returns the token of one of the hcloud CLI's contexts; "" names the active one.
+func contextToken(name string) (string, error) {
+	path := cliConfigPath()
+	config, err := readCLIConfig(path)
+	if name == "" && (errors.Is(err, fs.ErrNotExist) || err == nil && config.ActiveContext == "") {
+		return "", ErrNoToken
+	}
+	if err != nil {
+		return "", fmt.Errorf("the hcloud CLI's config: %w", err)
+	}
+	if name == "" {
+		name = config.ActiveContext
+	}
+	var names []string
+	for _, context := range config.Contexts {
+		if context.Name == name {
+			return cleanToken(context.Token, fmt.Sprintf("context %q of %s", name, path))
+		}
+		names = append(names, context.Name)
+	}
+	return "", fmt.Errorf("%s has no context %q%s", path, name, suggest.Hint(name, names))
+}
+
+func readCLIConfig(path string) (cliConfig, error) {
+	var config cliConfig
+	text, err := textfile.ReadFile(path, maxCredentialFile)
+	if err != nil {
+		return config, err
+	}
+	err = toml.Unmarshal(text, &config)
+	if syntax, ok := errors.AsType[toml.ParseError](err); ok {
+		// The parser's own message can quote a token.
+		return config, fmt.Errorf("%s:%d: not valid TOML", path, syntax.Position.Line)
+	}
+	if err != nil {
+		return config, fmt.Errorf("%s: %w", path, err)
+	}
+	return config, nil
+}
+
+// cliConfigPath follows the hcloud CLI, which uses ~/.config on macOS too.
+func cliConfigPath() string {
+	if path := os.Getenv("HCLOUD_CONFIG"); path != "" {
+		return path
+	}
+	if appData := os.Getenv("APPDATA"); appData != "" && filepath.Separator == '\\' {
+		return filepath.Join(appData, "hcloud", "cli.toml")
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		home = "~"
+	}
+	return filepath.Join(home, ".config", "hcloud", "cli.toml")
+}
