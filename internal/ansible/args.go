@@ -1,0 +1,74 @@
+package ansible
+
+import (
+	"fmt"
+	"maps"
+)
+
+// Args holds options that have been checked and converted. A getter returns the zero value for an
+// option that is unset or null, and panics on a name that is not in the table.
+type Args struct {
+	values map[string]any // has a key for every option
+	given  map[string]bool
+}
+
+// Given reports whether the task itself gave the option a value other than null.
+func (a Args) Given(name string) bool {
+	return a.Raw(name) != nil && a.given[name]
+}
+
+// Raw returns an option's value, or nil.
+func (a Args) Raw(name string) any {
+	value, ok := a.values[name]
+	if !ok {
+		panic(fmt.Sprintf("option %q is not declared", name))
+	}
+	return value
+}
+
+func (a Args) String(name string) string { return as[string](a.Raw(name)) }
+
+func (a Args) Bool(name string) bool { return as[bool](a.Raw(name)) }
+
+func (a Args) Int(name string) int64 { return as[int64](a.Raw(name)) }
+
+// Dict returns a Dict without Nested. Its values are as the task gave them; see Text.
+func (a Args) Dict(name string) map[string]any { return as[map[string]any](a.Raw(name)) }
+
+// Object returns a Dict with Nested. Ask Given first.
+func (a Args) Object(name string) Args { return as[Args](a.Raw(name)) }
+
+// Strings returns a List of Str or Path. It is nil only if the option is unset.
+func (a Args) Strings(name string) []string { return each[string](a.Raw(name)) }
+
+// Objects returns a List with Nested. It is nil only if the option is unset.
+func (a Args) Objects(name string) []Args { return each[Args](a.Raw(name)) }
+
+// Over returns a's options, with what defaults was given for those that a was not.
+func (a Args) Over(defaults Args) Args {
+	merged := Args{values: maps.Clone(a.values), given: maps.Clone(a.given)}
+	for name := range a.values {
+		if !a.Given(name) && defaults.given[name] {
+			merged.values[name], merged.given[name] = defaults.values[name], true
+		}
+	}
+	return merged
+}
+
+func as[T any](value any) (typed T) {
+	if value != nil {
+		typed = value.(T)
+	}
+	return typed
+}
+
+func each[T any](value any) []T {
+	if value == nil {
+		return nil
+	}
+	typed := []T{}
+	for _, item := range value.([]any) {
+		typed = append(typed, item.(T))
+	}
+	return typed
+}

@@ -1,0 +1,106 @@
+package ansible
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+type optionDoc struct {
+	Description string               `json:"description"`
+	Type        Type                 `json:"type"`
+	Elements    Type                 `json:"elements,omitempty"`
+	Default     any                  `json:"default,omitempty"`
+	Required    bool                 `json:"required,omitempty"`
+	Choices     []string             `json:"choices,omitempty"`
+	Aliases     []string             `json:"aliases,omitempty"`
+	Suboptions  map[string]optionDoc `json:"suboptions,omitempty"`
+}
+
+type returnDoc struct {
+	Description string               `json:"description"`
+	Type        Type                 `json:"type"`
+	Elements    Type                 `json:"elements,omitempty"`
+	Returned    string               `json:"returned,omitempty"`
+	Contains    map[string]returnDoc `json:"contains,omitempty"`
+}
+
+// WriteDoc writes the sidecar file that ansible-doc reads, as JSON, which is YAML too.
+func (m *Module) WriteDoc(w io.Writer) error {
+	var description []string
+	for _, paragraph := range m.Description {
+		description = append(description, markup(paragraph))
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(map[string]any{
+		"DOCUMENTATION": map[string]any{
+			"module":            m.Name,
+			"short_description": m.Summary,
+			"description":       description,
+			"author":            "The hstage authors",
+			"options":           optionDocs(&m.Spec),
+		},
+		"EXAMPLES": m.Examples,
+		"RETURN":   returnDocs(m.Returns),
+	})
+}
+
+func optionDocs(spec *Spec) map[string]optionDoc {
+	if spec == nil {
+		return nil
+	}
+	docs := map[string]optionDoc{}
+	for _, o := range spec.Options {
+		docs[o.Name] = optionDoc{
+			Description: markup(o.description()), Type: o.Type, Elements: o.Elements, Default: o.Default, Required: o.Required,
+			Choices: o.Choices, Aliases: slices.Concat(o.Aliases, o.DeprecatedAliases), Suboptions: optionDocs(o.Nested),
+		}
+	}
+	return docs
+}
+
+func returnDocs(returns []Return) map[string]returnDoc {
+	docs := map[string]returnDoc{}
+	for _, r := range returns {
+		docs[r.Name] = returnDoc{Description: markup(r.Doc), Type: r.Type, Elements: r.Elements, Returned: r.Returned, Contains: returnDocs(r.Contains)}
+	}
+	return docs
+}
+
+func (o Option) description() string {
+	if o.Deprecated != "" {
+		return o.Doc + " Deprecated. " + o.Deprecated
+	}
+	return o.Doc
+}
+
+var codeSpan = regexp.MustCompile("`([^`]*)`")
+
+func markup(text string) string { return codeSpan.ReplaceAllString(text, "C($1)") }
+
+// Markdown returns the options as a table for the manual, without nested ones.
+func (s Spec) Markdown() string {
+	table := "| Option | Type | Meaning |\n|---|---|---|\n"
+	for _, o := range s.Options {
+		meaning := o.description()
+		if o.Required {
+			meaning = "Required. " + meaning
+		}
+		if o.Default != nil {
+			meaning += fmt.Sprintf(" Default `%v`.", o.Default)
+		}
+		for _, alias := range o.Aliases {
+			meaning += fmt.Sprintf(" Alias `%s`.", alias)
+		}
+		for _, alias := range o.DeprecatedAliases {
+			meaning += fmt.Sprintf(" Deprecated alias `%s`.", alias)
+		}
+		table += fmt.Sprintf("| `%s` | %s | %s |\n", o.Name, o.Type, strings.ReplaceAll(meaning, "|", `\|`))
+	}
+	return table
+}

@@ -1,0 +1,152 @@
+package ansible
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"strings"
+
+	"github.com/hstage/hstage/internal/console"
+	"github.com/hstage/hstage/internal/textfile"
+)
+
+// MaxArgs is the most that a task's arguments may measure, in bytes.
+const MaxArgs = 64 << 20
+
+// Module is a module's interface: what it validates against, and all that its documentation says.
+type Module struct {
+	Name        string // without the collection
+	Summary     string
+	Description []string // paragraphs
+	Examples    string   // tasks, in YAML
+	Spec
+	Returns []Return
+}
+
+// Main is a module's own work. If it returns an error the task fails with that message, and with the
+// Result too: a failure after a change still reports the change.
+type Main func(ctx context.Context, task *Task) (Result, error)
+
+// Source supplies a task's arguments, with numbers as json.Number.
+type Source func() (map[string]any, error)
+
+// Run checks the arguments, calls main, and writes exactly one JSON object to stdout whatever goes
+// wrong, a panic in main included. It returns the exit code.
+func (m *Module) Run(ctx context.Context, source Source, stdout io.Writer, main Main) int {
+	task := &Task{}
+	result, err := m.run(ctx, source, task, main)
+	text, failed := task.render(result, err)
+	if _, err := stdout.Write(text); err != nil || failed {
+		return 1
+	}
+	return 0
+}
+
+func (m *Module) run(ctx context.Context, source Source, task *Task, main Main) (result Result, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = console.Bug(cause)
+		}
+	}()
+	input, err := source()
+	if err != nil {
+		return Result{}, err
+	}
+	if err := m.load(task, input); err != nil {
+		return Result{}, err
+	}
+	return main(ctx, task)
+}
+
+func (m *Module) load(task *Task, input map[string]any) (err error) {
+	// A flag that cannot be read must not pass for false: check mode would write.
+	for key, flag := range map[string]*bool{"_ansible_check_mode": &task.CheckMode, "_ansible_diff": &task.Diff, "_ansible_no_log": &task.noLog} {
+		if input[key] == nil {
+			continue
+		}
+		if *flag, err = toBool(input[key]); err != nil {
+			return fmt.Errorf("%s: %w", key, err)
+		}
+	}
+	v := validator{module: cmp.Or(Text(input["_ansible_module_name"]), m.Name), task: task}
+	options := maps.Clone(input)
+	maps.DeleteFunc(options, func(key string, _ any) bool { return strings.HasPrefix(key, "_ansible_") })
+	task.Args, err = v.object(m.Spec, options, nil)
+	return err
+}
+
+// File reads the arguments from the file that Ansible names, or from stdin if path is "-".
+func File(path string, stdin io.Reader) Source {
+	return func() (map[string]any, error) {
+		var text []byte
+		var err error
+		if path == "-" {
+			path = "stdin"
+			text, err = textfile.Read(stdin, path, MaxArgs)
+		} else {
+			text, err = textfile.ReadFile(path, MaxArgs)
+		}
+		if err != nil {
+			return nil, err
+		}
+		input, err := ParseArgs(text)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		return input, nil
+	}
+}
+
+// ParseArgs reads one JSON object, flat or inside ANSIBLE_MODULE_ARGS.
+func ParseArgs(text []byte) (map[string]any, error) {
+	var value any
+	if err := decode(text, &value); err != nil {
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			err = fmt.Errorf("line %d: %w", 1+strings.Count(string(text[:min(int(syntax.Offset), len(text))]), "\n"), err)
+		} else if errors.Is(err, io.EOF) {
+			err = errors.New("there is nothing in it")
+		}
+		return nil, fmt.Errorf("the arguments must be one JSON object: %w", err)
+	}
+	input, ok := value.(map[string]any)
+	if wrapped, isWrapped := input["ANSIBLE_MODULE_ARGS"]; isWrapped {
+		outer := input
+		value = wrapped
+		input, ok = wrapped.(map[string]any)
+		for key, flag := range outer {
+			if _, inside := input[key]; ok && !inside && strings.HasPrefix(key, "_ansible_") {
+				input[key] = flag
+			}
+		}
+	}
+	if !ok {
+		return nil, fmt.Errorf("the arguments must be one JSON object, not a %s", typeName(value))
+	}
+	return input, nil
+}
+
+// Pairs reads `key=value` words from a command line. A value is text, as in a task's free form,
+// unless it is a JSON list.
+func Pairs(words []string) (map[string]any, error) {
+	input := map[string]any{}
+	for i, word := range words {
+		key, text, ok := strings.Cut(word, "=")
+		if !ok || key == "" {
+			// The word is not repeated: it may be a token.
+			return nil, fmt.Errorf("argument %d is not of the form key=value", i+1)
+		}
+		if _, twice := input[key]; twice {
+			return nil, fmt.Errorf("%s is given twice; a list is written a,b", key)
+		}
+		input[key] = text
+		var list []any
+		if strings.HasPrefix(text, "[") && decode([]byte(text), &list) == nil {
+			input[key] = list
+		}
+	}
+	return input, nil
+}

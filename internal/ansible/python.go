@@ -1,0 +1,113 @@
+package ansible
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Text converts a value as an option of type str does: 5 is "5", true is "True" and null is "".
+func Text(value any) string {
+	switch value := value.(type) {
+	case nil:
+		return ""
+	case string:
+		return value
+	}
+	return repr(value)
+}
+
+// repr spells a decoded JSON value as Python does.
+func repr(value any) string {
+	var items []string
+	switch value := value.(type) {
+	case bool:
+		if value {
+			return "True"
+		}
+		return "False"
+	case json.Number:
+		return value.String()
+	case string:
+		quoted := strconv.Quote(value)
+		if strings.Contains(value, "'") && !strings.Contains(value, `"`) {
+			return quoted
+		}
+		return "'" + strings.NewReplacer(`\\`, `\\`, `\"`, `"`, `'`, `\'`).Replace(quoted[1:len(quoted)-1]) + "'"
+	case []any:
+		for _, item := range value {
+			items = append(items, repr(item))
+		}
+		return "[" + strings.Join(items, ", ") + "]"
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			items = append(items, repr(key)+": "+repr(value[key]))
+		}
+		return "{" + strings.Join(items, ", ") + "}"
+	}
+	return "None"
+}
+
+func typeName(value any) string {
+	switch value := value.(type) {
+	case bool:
+		return "bool"
+	case json.Number:
+		if strings.ContainsAny(value.String(), ".eE") {
+			return "float"
+		}
+		return "int"
+	case string:
+		return "str"
+	case []any:
+		return "list"
+	case map[string]any:
+		return "dict"
+	}
+	return "NoneType"
+}
+
+// decode reads exactly one JSON value, and keeps numbers as they are spelled.
+func decode(text []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	if err := decoder.Decode(into); err != nil {
+		return err
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return errors.New("more follows the first value")
+	}
+	return nil
+}
+
+var literalToken = regexp.MustCompile(`'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\b(?:True|False|None)\b|,\s*[}\]]|\d+\s*:`)
+
+// parseLiteral reads a dictionary in JSON or in Python's spelling.
+func parseLiteral(text string) (map[string]any, error) {
+	var dict map[string]any
+	if decode([]byte(text), &dict) == nil || decode([]byte(literalToken.ReplaceAllStringFunc(text, tokenToJSON)), &dict) == nil {
+		return dict, nil
+	}
+	return nil, errors.New("unable to evaluate string as dictionary")
+}
+
+func tokenToJSON(token string) string {
+	switch token[0] {
+	case '\'', '"':
+		inner := strings.NewReplacer(`\\`, `\\`, `\'`, `'`, `\"`, `\"`, `"`, `\"`, `\x`, `\u00`).Replace(token[1 : len(token)-1])
+		return `"` + inner + `"`
+	case ',':
+		return token[1:]
+	case 'N':
+		return "null"
+	case 'T', 'F':
+		return strings.ToLower(token)
+	}
+	return `"` + strings.TrimRight(token, ": \t\r\n") + `":`
+}

@@ -1,0 +1,165 @@
+package ansible
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/hstage/hstage/internal/console"
+)
+
+// Collection is the collection that holds our modules.
+const Collection = "hstage.hcloud"
+
+// What is deprecated stays until this version of the collection.
+const removalVersion = "2.0.0"
+
+// Task is one run of a module. Its methods are safe for concurrent use.
+type Task struct {
+	Args      Args
+	CheckMode bool // the module must write nothing
+	Diff      bool
+
+	noLog                           bool
+	mu                              sync.Mutex
+	warnings, deprecations, secrets []string
+}
+
+// Result is what a module reports.
+type Result struct {
+	Changed bool
+	Fields  map[string]any // further keys, with values for encoding/json
+	Diffs   []Diff         // left out unless the task asked for a diff
+}
+
+// Diff is one before and after, each an object or text that ends in a newline; or else Prepared text.
+type Diff struct {
+	Before       any    `json:"before,omitempty"`
+	After        any    `json:"after,omitempty"`
+	BeforeHeader string `json:"before_header,omitempty"`
+	AfterHeader  string `json:"after_header,omitempty"`
+	Prepared     string `json:"prepared,omitempty"`
+}
+
+// Warn adds a warning to the result, once.
+func (t *Task) Warn(message string) { t.add(&t.warnings, message) }
+
+// Deprecate adds a deprecation notice to the result, once.
+func (t *Task) Deprecate(message string) { t.add(&t.deprecations, message) }
+
+// Mask hides a secret wherever it appears in the result.
+func (t *Task) Mask(secret string) { t.add(&t.secrets, strings.TrimSpace(secret)) }
+
+func (t *Task) add(list *[]string, text string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if text != "" && !slices.Contains(*list, text) {
+		*list = append(*list, text)
+	}
+}
+
+// render returns the result as one line of JSON.
+func (t *Task) render(result Result, failure error) (text []byte, failed bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	text, err := t.encode(t.assemble(result, failure))
+	if err != nil {
+		failure = console.Bug(err)
+		text, _ = t.encode(t.assemble(Result{Changed: result.Changed}, failure)) // only text and booleans are left
+	}
+	return text, failure != nil
+}
+
+func (t *Task) assemble(result Result, failure error) map[string]any {
+	fields := map[string]any{}
+	maps.Copy(fields, result.Fields)
+	fields["changed"] = result.Changed
+	if failure != nil {
+		fields["failed"], fields["msg"] = true, console.Text(failure.Error())
+	}
+	if t.Diff && len(result.Diffs) == 1 {
+		fields["diff"] = result.Diffs[0]
+	} else if t.Diff && len(result.Diffs) > 1 {
+		fields["diff"] = result.Diffs
+	}
+	var warnings []string
+	for _, warning := range t.warnings {
+		warnings = append(warnings, console.Text(warning))
+	}
+	// Ansible prints warnings even under no_log, and ours name what the task was given.
+	if t.noLog && warnings != nil {
+		warnings = []string{"The task has warnings, which no_log hides."}
+	}
+	if warnings != nil {
+		fields["warnings"] = warnings
+	}
+	var deprecations []map[string]string
+	for _, message := range t.deprecations {
+		deprecations = append(deprecations, map[string]string{"msg": message, "version": removalVersion, "collection_name": Collection})
+	}
+	if deprecations != nil {
+		fields["deprecations"] = deprecations
+	}
+	return fields
+}
+
+func (t *Task) encode(fields map[string]any) ([]byte, error) {
+	plain, err := json.Marshal(fields)
+	if err != nil {
+		return nil, err
+	}
+	var value any
+	if err := decode(plain, &value); err != nil {
+		return nil, err
+	}
+	// The longest first, in case one secret holds another.
+	slices.SortFunc(t.secrets, func(a, b string) int { return len(b) - len(a) })
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(t.mask(value)); err != nil {
+		return nil, err
+	}
+	return escapeControls(out.String()), nil
+}
+
+func (t *Task) mask(value any) any {
+	switch value := value.(type) {
+	case string:
+		if slices.Contains(t.secrets, value) {
+			return "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
+		}
+		for _, secret := range t.secrets {
+			value = strings.ReplaceAll(value, secret, "********")
+		}
+		return value
+	case []any:
+		for i, item := range value {
+			value[i] = t.mask(item)
+		}
+	case map[string]any:
+		for key, item := range value {
+			value[key] = t.mask(item)
+		}
+	}
+	return value
+}
+
+// escapeControls escapes what encoding/json leaves raw: Ansible splits lines at U+0085, and a
+// terminal obeys its neighbours.
+func escapeControls(text string) []byte {
+	var out bytes.Buffer
+	for _, r := range text {
+		if r != '\n' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			fmt.Fprintf(&out, `\u%04x`, r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.Bytes()
+}
