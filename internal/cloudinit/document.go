@@ -1,0 +1,85 @@
+package cloudinit
+
+import (
+	"encoding/base64"
+	"path"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// Document is user data read back, ours or another tool's, with its files decoded.
+type Document struct {
+	keys map[string]any
+}
+
+// Parse reads user data in any form that Unpack does.
+func Parse(userData string) (Document, error) {
+	text, err := Unpack(userData)
+	if err != nil {
+		return Document{}, err
+	}
+	var document Document
+	if yaml.Unmarshal([]byte(text), &document.keys) != nil || document.keys == nil {
+		return Document{}, errNotCloudConfig
+	}
+	for _, entry := range document.entries() {
+		decode(entry)
+	}
+	return document, nil
+}
+
+func (d Document) entries() []map[string]any {
+	list, _ := d.keys["write_files"].([]any)
+	var entries []map[string]any
+	for _, item := range list {
+		if entry, ok := item.(map[string]any); ok {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+// decode leaves an entry that it cannot decode as it is, with its encoding.
+func decode(entry map[string]any) {
+	file := fileOf(entry)
+	if encoding, _ := entry["encoding"].(string); strings.Contains(encoding, "64") {
+		decoded, err := base64.StdEncoding.DecodeString(file.Content)
+		if err != nil {
+			return
+		}
+		file.Content = string(decoded)
+	}
+	if content, err := unzip(file.Content); err == nil {
+		entry["content"] = content
+		delete(entry, "encoding")
+	}
+}
+
+func fileOf(entry map[string]any) File {
+	text := func(key string) string {
+		value, _ := entry[key].(string)
+		return value
+	}
+	return File{Path: text("path"), Content: text("content"), Permissions: text("permissions"), Owner: text("owner")}
+}
+
+// Files returns the files that the user data writes.
+func (d Document) Files() []File {
+	var files []File
+	for _, entry := range d.entries() {
+		files = append(files, fileOf(entry))
+	}
+	return files
+}
+
+// AgentConfig returns k3s' config, or nil. Other tools write it elsewhere first, under the same name.
+func (d Document) AgentConfig() map[string]any {
+	for _, file := range d.Files() {
+		var config map[string]any
+		if path.Base(file.Path) == path.Base(ConfigPath) && yaml.Unmarshal([]byte(file.Content), &config) == nil && config["server"] != nil {
+			return config
+		}
+	}
+	return nil
+}
