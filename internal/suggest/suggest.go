@@ -2,6 +2,7 @@
 package suggest
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -12,6 +13,9 @@ func Nearest(typed string, known []string) string {
 	best, limit := "", max(2, len(typed)/3)
 	for _, word := range known {
 		distance := levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(word))
+		if distance == 2 && sameLetters(typed, word) {
+			distance = 1 // two letters swapped are one slip
+		}
 		if distance <= limit && distance < len(word) {
 			best, limit = word, distance-1
 		}
@@ -25,4 +29,8 @@ func Hint(typed string, known []string) string {
 		return "; did you mean " + word + "?"
 	}
 	return ""
+}
+
+func sameLetters(a, b string) bool {
+	return slices.Equal(slices.Sorted(slices.Values([]rune(a))), slices.Sorted(slices.Values([]rune(b))))
 }
