@@ -2,6 +2,8 @@ package sim
 
 import (
 	"cmp"
+	"errors"
+	"net/http"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -124,6 +126,9 @@ func (c *call) createFirewall(in createFirewallInput) (object, error) {
 	}
 	f := &firewall{entity: e, Rules: orEmpty(in.Rules)}
 	subjects, err := c.subjects(f, in.ApplyTo, c.checkApply)
+	if refusal, ok := errors.AsType[*apiError](err); ok && refusal.Code == "firewall_resource_not_found" {
+		refusal.status = http.StatusUnprocessableEntity // only here; elsewhere it is a 404
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -97,7 +97,7 @@ func (l listing[T]) choose(c *call, all []T) ([]T, error) {
 	if name == "" && query.Has("name") && c.opts.EmptyNameMatchesNothing {
 		return nil, nil
 	}
-	var items []T
+	items := make([]T, 0, len(all))
 	for _, item := range all {
 		e := item.base()
 		if (name == "" || e.Name == name) && selector.Matches(e.Labels) && (l.visible == nil || l.visible(c, item)) {
@@ -127,8 +127,11 @@ func (l listing[T]) sort(items []T, keys []string) error {
 		if !slices.Contains(l.sorts, field) || (directed && direction != "asc" && direction != "desc") {
 			return invalid("sort", "cannot sort by %q", key)
 		}
-		if len(keys) == 1 && field == "id" && direction != "desc" {
-			break // tables are in this order
+		if len(keys) == 1 && field == "id" { // tables are in this order already
+			if direction == "desc" {
+				slices.Reverse(items)
+			}
+			break
 		}
 		slices.SortStableFunc(items, func(a, b T) int {
 			if direction == "desc" {

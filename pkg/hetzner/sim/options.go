@@ -46,6 +46,8 @@ type Options struct {
 	ResizeLeavesOff bool
 	// RebuildKeepsPower makes a rebuild leave a stopped server off, instead of starting it.
 	RebuildKeepsPower bool
+	// RebuildLeavesOff makes a rebuild leave any server off.
+	RebuildLeavesOff bool
 	// ReadOnlyUnauthorized refuses a read-only token's write with 401 token_readonly, not 403 forbidden.
 	ReadOnlyUnauthorized bool
 	// UnknownLastPage makes last_page and total_entries null in every listing.

@@ -19,7 +19,7 @@ func euros(net float64) price {
 
 type locationPrice struct {
 	Location        string `json:"location"`
-	Hourly          price  `json:"price_hourly"`
+	Hourly          price  `json:"price_hourly,omitzero"`
 	Monthly         price  `json:"price_monthly"`
 	IncludedTraffic int64  `json:"included_traffic,omitzero"`
 	PerTB           price  `json:"price_per_tb_traffic,omitzero"`
@@ -37,10 +37,10 @@ func (c *call) pricing() (object, error) {
 	for _, t := range c.lbTypes.items {
 		lbTypes = append(lbTypes, object{"id": t.ID, "name": t.Name, "prices": t.Prices})
 	}
-	addresses := func(family string, monthly float64) object {
+	addresses := func(family string, hourly, monthly price) object {
 		var prices []locationPrice
 		for _, l := range c.locations.items {
-			prices = append(prices, locationPrice{Location: l.Name, Hourly: euros(monthly / billedHours), Monthly: euros(monthly)})
+			prices = append(prices, locationPrice{Location: l.Name, Hourly: hourly, Monthly: monthly})
 		}
 		return object{"type": family, "prices": prices}
 	}
@@ -49,8 +49,8 @@ func (c *call) pricing() (object, error) {
 		"vat_rate":            fmt.Sprintf("%d.00", vatPercent),
 		"server_types":        serverTypes,
 		"load_balancer_types": lbTypes,
-		"primary_ips":         []object{addresses(ipv4, 0.5), addresses(ipv6, 0)},
-		"floating_ips":        []object{addresses(ipv4, 3), addresses(ipv6, 1)},
+		"primary_ips":         []object{addresses(ipv4, euros(0.0008), euros(0.5)), addresses(ipv6, euros(0), euros(0))},
+		"floating_ips":        []object{addresses(ipv4, price{}, euros(3)), addresses(ipv6, price{}, euros(1))},
 		"floating_ip":         object{"price_monthly": euros(3)},
 		"image":               object{"price_per_gb_month": euros(0.011)},
 		"volume":              object{"price_per_gb_month": euros(0.044)},

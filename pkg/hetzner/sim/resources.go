@@ -8,7 +8,7 @@ type Resource interface {
 	seed(p *Project) (int64, error)
 }
 
-// None, as a server's IPv4, IPv6 or Image, says that it has none.
+// None is the IPv4, IPv6 or Image of a [Server] that has none.
 const None = "none"
 
 // Server is a server that already exists.

@@ -28,7 +28,9 @@ type server struct {
 	volumes        []*volume
 	placementGroup *placementGroup
 
-	selectorLabels  labels // what firewalls take its labels to be
+	selectorLabels       labels // what firewalls take its labels to be
+	updates, updatesSeen int    // how many there were, and the last that firewalls have seen
+
 	backups         bool
 	rescueUntil     time.Time
 	ignoresShutdown bool
@@ -134,8 +136,13 @@ func (c *call) updateServer(s *server, in renaming) (object, error) {
 	}
 	result, err := c.servers.update(c, s, in)
 	if err == nil {
-		written := s.Labels
-		c.schedule(c.now, c.opts.SelectorLag, func() { s.selectorLabels = written })
+		s.updates++
+		written, update := s.Labels, s.updates
+		c.schedule(c.now, c.opts.SelectorLag, func() {
+			if update > s.updatesSeen { // one through Direct may have overtaken it
+				s.selectorLabels, s.updatesSeen = written, update
+			}
+		})
 	}
 	return result, err
 }

@@ -156,7 +156,7 @@ func (c *call) rebuild(s *server, in rebuildInput) (object, error) {
 	if len(s.details.SSHKeys) == 0 {
 		password = newPassword()
 	}
-	start := s.status != off || !c.opts.RebuildKeepsPower
+	start := !c.opts.RebuildLeavesOff && (s.status != off || !c.opts.RebuildKeepsPower)
 	a := c.transition("rebuild_server", s, "rebuilding").then(func() {
 		s.image, s.status, s.details.UserData, s.details.RootPassword = i, off, userData, password
 		if start {
