@@ -1,0 +1,32 @@
+package release
+
+import "testing"
+
+func TestForTakesTheAutoscalersOwnPatch(t *testing.T) {
+	for cluster, want := range map[string]string{
+		"v1.34.3+k3s1": "v1.34.5", "v1.30.14+k3s2": "v1.30.7", "v1.27.1": "v1.29.5", "v1.41.0-rc1+k3s1": "v1.36.1", "v1.31": "v1.31.5",
+	} {
+		version, ok := Parse(cluster)
+		if got := For(version.Minor); !ok || got.Tag != want || got.Broken() || got.Unknown() || !got.HasPools() {
+			t.Errorf("%s gets %+v, want %s", cluster, got, want)
+		}
+	}
+}
+
+func TestBroken(t *testing.T) {
+	for tag, want := range map[string]bool{
+		"v1.29.4": true, "v1.29.5": false, "v1.30.2": true, "v1.30.3": false, "v1.31.0": true, "v1.31.1": false, "v1.32.0": false,
+	} {
+		if version, _ := Parse(tag); version.Broken() != want {
+			t.Errorf("%s: want broken to be %t", tag, want)
+		}
+	}
+}
+
+func TestParseRefuses(t *testing.T) {
+	for _, tag := range []string{"", "stable", "1.34.5", "v2.0.0", "v1.34.x"} {
+		if version, ok := Parse(tag); ok {
+			t.Errorf("%q read as %+v", tag, version)
+		}
+	}
+}

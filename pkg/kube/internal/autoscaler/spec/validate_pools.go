@@ -1,0 +1,151 @@
+package spec
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/hstage/hstage/internal/suggest"
+)
+
+// A server's name has at most 63 characters, and the autoscaler adds a hyphen and 16 digits.
+const maxGroupName = 46
+
+const labelRule = "use up to 63 letters, digits and inner -_. and, in a key, an optional prefix such as example.com/"
+
+var (
+	namePart = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`)
+	flagName = regexp.MustCompile(`^-{0,2}[a-z][a-z0-9_-]*$`)
+	effects  = []string{"NoSchedule", "PreferNoSchedule", "NoExecute"}
+)
+
+func (f *File) validatePools() {
+	if f.UseClusterName && f.require("cluster", f.Cluster, "the cluster's name, which starts every node group's") {
+		f.validateName("cluster", f.Cluster)
+	}
+	f.validateLabels("labels", f.Labels)
+	f.validateTaints("taints", f.Taints)
+	f.validateTaints("startup_taints", f.StartupTaints)
+	f.validateKubeletArgs("kubelet_args", f.KubeletArgs)
+	if len(f.Pools) == 0 {
+		f.reject("pools", "is missing or empty; the autoscaler needs at least one pool")
+	}
+	for i, pool := range f.Pools {
+		f.validatePoolName(i, pool)
+		f.validatePool(i, pool)
+	}
+}
+
+func (f *File) validateName(key, name string) {
+	if !namePart.MatchString(name) {
+		f.reject(key, "%q makes an invalid server name; use lower-case letters, digits and inner hyphens", name)
+	}
+}
+
+func (f *File) validatePoolName(index int, pool Pool) {
+	key, group := PoolKey(index, "name"), f.Group(pool)
+	if !f.require(key, pool.Name, "a name such as small") {
+		return
+	}
+	f.validateName(key, pool.Name)
+	if len(group) > maxGroupName {
+		f.reject(key, "makes the node group %q, of %d characters, too long for a server name; shorten it to %d", group, len(group), maxGroupName)
+	}
+	if first := f.PoolOf(group); first != index {
+		f.reject(key, "%q is a duplicate of the pool on line %d; rename one", pool.Name, f.source.Line(PoolKey(first, "name")))
+	}
+}
+
+func (f *File) validatePool(index int, pool Pool) {
+	for _, field := range [][3]string{{"server_type", pool.ServerType, "cx23"}, {"location", pool.Location, "fsn1"}} {
+		key, value, example := PoolKey(index, field[0]), field[1], "a name such as "+field[2]
+		if _, isID := ID(value); f.require(key, value, example) && (isID || !namePart.MatchString(value)) {
+			f.reject(key, "must be %s, not %q", example, value)
+		}
+	}
+	f.atLeastZero(PoolKey(index, "min"), pool.Min)
+	switch key := PoolKey(index, "max"); {
+	case !f.source.Has(key):
+		f.reject(key, "is missing; set it to the most servers that the pool may have")
+	case pool.Max < 0:
+		f.atLeastZero(key, pool.Max)
+	case pool.Min > pool.Max:
+		f.reject(key, "is %d, and min is above it at %d; lower min or raise max", pool.Max, pool.Min)
+	}
+	f.validateLabels(PoolKey(index, "labels"), pool.Labels)
+	f.validateTaints(PoolKey(index, "taints"), pool.Taints)
+	f.validateKubeletArgs(PoolKey(index, "kubelet_args"), pool.KubeletArgs)
+}
+
+func (f *File) validateLabels(key string, labels Labels) {
+	for _, name := range slices.Sorted(maps.Keys(labels)) {
+		problem := func(format string, args ...any) {
+			f.source.Errorf(key+"."+name, "%s: label %q %s", key, name, fmt.Sprintf(format, args...))
+		}
+		switch value := labels[name]; {
+		case len(validation.IsQualifiedName(name)) > 0:
+			problem("is not a valid key; %s", labelRule)
+		case len(validation.IsValidLabelValue(value)) > 0:
+			problem("has the invalid value %q; %s", value, labelRule)
+		case !kubeletMaySet(name):
+			problem("is one that a kubelet may not set, so it would not start; use the prefix node.kubernetes.io/ or one of your own")
+		case name == GroupLabel, name == "kubernetes.io/hostname", name == "kubernetes.io/os" && value != "linux":
+			problem("is set by the node itself; remove it")
+		}
+	}
+}
+
+var kubeletLabels = []string{
+	"kubernetes.io/arch", "kubernetes.io/os", "kubernetes.io/hostname",
+	"beta.kubernetes.io/arch", "beta.kubernetes.io/os", "beta.kubernetes.io/instance-type",
+	"topology.kubernetes.io/region", "topology.kubernetes.io/zone",
+	"failure-domain.beta.kubernetes.io/region", "failure-domain.beta.kubernetes.io/zone",
+}
+
+func kubeletMaySet(label string) bool {
+	prefix, _, hasPrefix := strings.Cut(label, "/")
+	under := func(domain string) bool { return hasPrefix && strings.HasSuffix("."+prefix, "."+domain) }
+	reserved := under("kubernetes.io") || under("k8s.io")
+	return !reserved || under("node.kubernetes.io") || under("kubelet.kubernetes.io") || slices.Contains(kubeletLabels, label)
+}
+
+func (f *File) validateTaints(key string, taints []Taint) {
+	for i, taint := range taints {
+		f.validateTaint(fmt.Sprintf("%s[%d]", key, i), taint)
+	}
+}
+
+func (f *File) validateTaint(key string, taint Taint) {
+	if len(validation.IsQualifiedName(taint.Key)) > 0 {
+		f.source.Errorf(key+".key", "%s has the invalid key %q; %s", key, taint.Key, labelRule)
+	}
+	if len(validation.IsValidLabelValue(taint.Value)) > 0 {
+		f.source.Errorf(key+".value", "%s has the invalid value %q; %s", key, taint.Value, labelRule)
+	}
+	if !slices.Contains(effects, taint.Effect) {
+		f.source.Errorf(key+".effect", "%s needs one of the effects %s, not %q%s", key, strings.Join(effects, ", "), taint.Effect, suggest.Hint(taint.Effect, effects))
+	}
+}
+
+// With these the node would differ from what the autoscaler and the cloud controller expect.
+var ownKubeletArgs = map[string]string{
+	"node-labels":          "set labels instead",
+	"register-with-taints": "set taints instead",
+	"hostname-override":    "remove it",
+}
+
+func (f *File) validateKubeletArgs(key string, args []string) {
+	for i, arg := range args {
+		item := fmt.Sprintf("%s[%d]", key, i)
+		flag, _, _ := strings.Cut(arg, "=")
+		if !flagName.MatchString(flag) {
+			f.reject(item, "must be written flag=value, not %q", arg)
+		} else if remedy, own := ownKubeletArgs[strings.TrimLeft(flag, "-")]; own {
+			f.reject(item, "sets %s behind the autoscaler's back; %s", flag, remedy)
+		}
+	}
+}
