@@ -1,0 +1,163 @@
+package observe
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/spec"
+)
+
+// Cluster is a Kubernetes cluster, as far as the autoscaler cares.
+type Cluster struct {
+	Nodes        []corev1.Node
+	HasNamespace bool
+	TokenSecret  *corev1.Secret // nil if missing
+	Installed    *Installed     // the autoscaler that apply would replace, if any
+	Others       []string       // further autoscalers, as NAMESPACE/NAME
+	Controller   *Controller    // Hetzner's cloud controller, if it runs as a workload
+
+	// Forbidden is why Nodes, Others and Controller may be incomplete.
+	Forbidden error
+}
+
+// Controller is Hetzner's cloud controller.
+type Controller struct {
+	Name        string // NAMESPACE/NAME
+	Network     string // a name or an id; empty if it has none
+	NetworkOpen bool   // it is given one in a way that cannot be read from here
+}
+
+// ClusterVersion returns the version that the API server reports, such as v1.34.3+k3s1.
+func ClusterVersion(ctx context.Context, client kubernetes.Interface) (string, error) {
+	body, err := client.Discovery().RESTClient().Get().AbsPath("/version").DoRaw(ctx)
+	if err != nil {
+		return "", err
+	}
+	var info version.Info
+	err = json.Unmarshal(body, &info)
+	return info.GitVersion, err
+}
+
+// ReadCluster reads a cluster for an autoscaler with the given settings.
+func ReadCluster(ctx context.Context, client kubernetes.Interface, settings spec.Autoscaler) (*Cluster, error) {
+	var c Cluster
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		c.TokenSecret, err = optional(client.CoreV1().Secrets(settings.Namespace).Get(ctx, settings.TokenSecret.Name, metav1.GetOptions{}))
+		return err
+	})
+	group.Go(func() (err error) {
+		c.Installed, err = ReadInstalled(ctx, client, settings.Namespace)
+		return err
+	})
+	group.Go(func() error {
+		_, err := client.CoreV1().Namespaces().Get(ctx, settings.Namespace, metav1.GetOptions{})
+		c.HasNamespace = !apierrors.IsNotFound(err) // any other trouble shows in the other reads
+		return nil
+	})
+	group.Go(func() error {
+		err := c.survey(ctx, client, settings.Namespace)
+		if apierrors.IsForbidden(err) {
+			c.Forbidden, err = err, nil
+		}
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return &c, nil
+}
+
+func optional[T any](object *T, err error) (*T, error) {
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	return object, err
+}
+
+// survey looks through the whole cluster.
+func (c *Cluster) survey(ctx context.Context, client kubernetes.Interface, namespace string) error {
+	nodes, err := client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	c.Nodes = nodes.Items
+	deployments, err := client.AppsV1().Deployments("").List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	for _, d := range deployments.Items {
+		if isOtherAutoscaler(d, namespace) {
+			c.Others = append(c.Others, d.Namespace+"/"+d.Name)
+		}
+		c.noteController(ctx, client, d.ObjectMeta, d.Spec.Template.Spec)
+	}
+	if c.Controller != nil {
+		return nil
+	}
+	daemonSets, err := client.AppsV1().DaemonSets("").List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	for _, d := range daemonSets.Items {
+		c.noteController(ctx, client, d.ObjectMeta, d.Spec.Template.Spec)
+	}
+	return nil
+}
+
+func isOtherAutoscaler(d appsv1.Deployment, namespace string) bool {
+	if d.Namespace == namespace && d.Name == spec.Name || d.Spec.Replicas != nil && *d.Spec.Replicas == 0 {
+		return false
+	}
+	return slices.ContainsFunc(d.Spec.Template.Spec.Containers, func(c corev1.Container) bool { return runs(c, spec.Name) })
+}
+
+func runs(container corev1.Container, program string) bool {
+	return strings.Contains(container.Image, program) || len(container.Command) > 0 && strings.HasSuffix(container.Command[0], program)
+}
+
+func (c *Cluster) noteController(ctx context.Context, client kubernetes.Interface, owner metav1.ObjectMeta, pod corev1.PodSpec) {
+	const program = "hcloud-cloud-controller-manager"
+	for _, container := range pod.Containers {
+		if !runs(container, program) && container.Name != program {
+			continue
+		}
+		network, err := variable(ctx, client, owner.Namespace, container, "HCLOUD_NETWORK")
+		fromFile := slices.ContainsFunc(container.Env, func(v corev1.EnvVar) bool { return v.Name == "HCLOUD_NETWORK_FILE" })
+		c.Controller = &Controller{
+			Name: owner.Namespace + "/" + owner.Name, Network: strings.TrimSpace(network),
+			NetworkOpen: network == "" && (err != nil || fromFile || len(container.EnvFrom) > 0),
+		}
+	}
+}
+
+// variable returns what a container would find in one of its variables; "" if it is not set.
+func variable(ctx context.Context, client kubernetes.Interface, namespace string, container corev1.Container, name string) (string, error) {
+	for _, v := range slices.Backward(container.Env) {
+		switch {
+		case v.Name != name:
+		case v.ValueFrom == nil:
+			return v.Value, nil
+		case v.ValueFrom.SecretKeyRef != nil:
+			secret, err := optional(client.CoreV1().Secrets(namespace).Get(ctx, v.ValueFrom.SecretKeyRef.Name, metav1.GetOptions{}))
+			if secret == nil || err != nil {
+				return "", err
+			}
+			return string(secret.Data[v.ValueFrom.SecretKeyRef.Key]), nil
+		default:
+			return "", fmt.Errorf("%s comes from neither a value nor a Secret", name)
+		}
+	}
+	return "", nil
+}
