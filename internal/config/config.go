@@ -115,7 +115,12 @@ func (f *File) Errorf(path, format string, args ...any) {
 func (f *File) Err() error {
 	problems := slices.Clone(f.problems)
 	slices.SortStableFunc(problems, func(a, b problem) int { return cmp.Compare(a.line, b.line) })
-	problems = slices.Compact(problems) // an anchor's fault shows wherever it is used
+	seen := map[problem]bool{} // an anchor's fault shows wherever it is used
+	problems = slices.DeleteFunc(problems, func(p problem) bool {
+		repeated := seen[p]
+		seen[p] = true
+		return repeated
+	})
 	var errs []error
 	for _, p := range problems[:min(len(problems), maxShown)] {
 		errs = append(errs, fmt.Errorf("%s:%d: %s", f.Name, p.line, p.message))
@@ -129,15 +134,18 @@ func (f *File) Err() error {
 // Resolve turns a path that the file names into one to open: ~ is the home folder, and a relative path
 // starts at the file's folder. An empty path stays empty.
 func (f *File) Resolve(path string) string {
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		if home, err := os.UserHomeDir(); err == nil {
-			return filepath.Join(home, path[1:])
-		}
-	}
-	if path == "" || filepath.IsAbs(path) {
+	if path = ExpandHome(path); path == "" || filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(filepath.Dir(f.Name), path)
+}
+
+// ExpandHome replaces a leading ~ by the home folder.
+func ExpandHome(path string) string {
+	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
+		return filepath.Join(home, path[1:])
+	}
+	return path
 }
 
 // Join returns the path of key inside the map at path, which is "" for the top of the file.

@@ -13,7 +13,7 @@ type Unmarshaler interface {
 	UnmarshalConfig(Value)
 }
 
-// Value is the part of a file that an Unmarshaler has to read.
+// Value is the part of a file that an Unmarshaler has to read. As a field's type, it puts decoding off.
 type Value struct {
 	file    *File
 	options *Options
@@ -22,6 +22,9 @@ type Value struct {
 	choices []string
 }
 
+// UnmarshalConfig implements Unmarshaler.
+func (v *Value) UnmarshalConfig(from Value) { *v = from }
+
 // IsMap reports whether the value is a map of keys.
 func (v Value) IsMap() bool { return v.node.Kind == yaml.MappingNode }
 
@@ -29,7 +32,11 @@ func (v Value) IsMap() bool { return v.node.Kind == yaml.MappingNode }
 func (v Value) IsList() bool { return v.node.Kind == yaml.SequenceNode }
 
 // Decode fills what into points to, and records any problem in the File.
-func (v Value) Decode(into any) { v.decode(reflect.ValueOf(into).Elem()) }
+func (v Value) Decode(into any) {
+	if v.node != nil { // a field that the file left out
+		v.decode(reflect.ValueOf(into).Elem())
+	}
+}
 
 // Errorf rejects the value. The message is put after its path: "must be ...".
 func (v Value) Errorf(format string, args ...any) {
