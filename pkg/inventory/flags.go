@@ -1,0 +1,146 @@
+package inventory
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"github.com/hstage/hstage/internal/suggest"
+	"github.com/hstage/hstage/pkg/inventory/internal/heat"
+	"github.com/hstage/hstage/pkg/inventory/internal/settings"
+)
+
+const help = `An Ansible inventory from Hetzner Cloud and OpenStack Heat.
+
+Usage:
+  ansible-hcloud-inventory [CONFIG] [--list | --host NAME | --table]
+  ansible-hcloud-inventory --source heat [STACK...] [--list | --host NAME | --table]
+
+Without CONFIG, the file is HSTAGE_INVENTORY_CONFIG; without that, the environment is enough.
+
+Examples:
+  # See the servers labelled stage=dev, with the token in HCLOUD_TOKEN
+  HETZNER_STAGE=dev ansible-hcloud-inventory --table
+
+  # Run a playbook on an executable config that starts with #!/usr/bin/env ansible-hcloud-inventory
+  ansible-playbook -i dev.hstage site.yml
+
+  # Renew the cache, and learn why a server is missing
+  ansible-hcloud-inventory dev.hstage --table --refresh --verbose
+
+  # List a Heat stack, with the account from an openrc file or OS_CLOUD
+  ansible-hcloud-inventory --source heat overcloud --group-regex 'controller|compute' --list
+
+Flags:
+`
+
+// flags hold what was typed.
+type flags struct {
+	set *pflag.FlagSet
+
+	config, kind, host            string
+	list, table, refresh, verbose bool
+	help, version, plugin         bool
+	heat                          heat.Script
+}
+
+var heatFlags = []string{"auth-url", "username", "password", "project-id", "project-name", "group-regex"}
+
+func newFlags() *flags {
+	set := pflag.NewFlagSet(program, pflag.ContinueOnError)
+	set.SetOutput(io.Discard)
+	set.SortFlags = false
+	f := &flags{set: set}
+	set.BoolVar(&f.list, "list", false, "print the inventory as JSON (the default)")
+	set.StringVar(&f.host, "host", "", "print the variables of the host `NAME`")
+	set.BoolVar(&f.table, "table", false, "print the hosts for a person to read")
+	set.BoolVar(&f.refresh, "refresh", false, "ask the cloud, and renew the cache")
+	set.BoolVarP(&f.verbose, "verbose", "v", false, "say on stderr what was found and what was left out")
+	set.StringVar(&f.kind, "source", "", "use only sources of this `KIND`: hcloud or heat")
+	set.StringVar(&f.heat.AuthURL, "auth-url", "", "heat: Keystone's `URL`")
+	set.StringVar(&f.heat.Username, "username", "", "heat: the user's `NAME`")
+	set.StringVar(&f.heat.Password, "password", "", "heat: the `PASSWORD`; ps shows it, so prefer OS_PASSWORD")
+	set.StringVar(&f.heat.ProjectID, "project-id", "", "heat: the project's `ID` or name")
+	set.StringVar(&f.heat.ProjectName, "project-name", "", "heat: the project's `NAME`")
+	set.StringVar(&f.heat.GroupRegex, "group-regex", "", "heat: group by the part of a resource's name that `REGEX` matches")
+	set.BoolVar(&f.version, "version", false, "print the version")
+	set.BoolVarP(&f.help, "help", "h", false, "print this help")
+	set.BoolVar(&f.plugin, "ansible-plugin", false, "answer the Ansible plugin's request on stdin")
+	set.Lookup("ansible-plugin").Hidden = true
+	return f
+}
+
+func usage() string { return help + newFlags().set.FlagUsages() }
+
+func parseFlags(args []string) (*flags, error) {
+	f := newFlags()
+	if len(args) == 0 {
+		args = []string{program}
+	}
+	if filepath.Base(args[0]) == "heat.py" { // a link in the old script's place
+		f.kind = settings.Heat
+	}
+	if err := f.set.Parse(args[1:]); err != nil {
+		return nil, f.explain(err)
+	}
+	switch host := f.set.Changed("host"); {
+	case f.list && f.table || host && (f.list || f.table):
+		return nil, errors.New("give only one of --list, --host and --table")
+	case f.kind != "" && f.kind != settings.Hcloud && f.kind != settings.Heat:
+		return nil, fmt.Errorf("--source must be hcloud or heat, not %q", f.kind)
+	}
+	return f, f.takeArguments(f.set.Args())
+}
+
+func (f *flags) explain(err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return err
+	}
+	if unknown.GetSpecifiedShortnames() != "" { // the rest is not repeated: it may be -pPASSWORD
+		return fmt.Errorf("unknown flag -%s; --help lists the flags", unknown.GetSpecifiedName())
+	}
+	var names []string
+	f.set.VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
+	typed := "--" + unknown.GetSpecifiedName()
+	return fmt.Errorf("unknown flag %s%s", typed, cmp.Or(suggest.Hint(typed, names), "; --help lists the flags"))
+}
+
+func (f *flags) takeArguments(args []string) error {
+	f.config = os.Getenv("HSTAGE_INVENTORY_CONFIG")
+	switch {
+	case len(args) == 0:
+	case f.kind == settings.Heat:
+		f.heat.Stacks = args
+	case f.kind == "" && os.Getenv(heat.ConfigVariable) != "" && !isFile(args[0]):
+		f.kind, f.heat.Stacks = settings.Heat, args
+	case len(args) > 1:
+		return fmt.Errorf("%d arguments, where one config file fits; stacks need --source heat", len(args))
+	case args[0] == "":
+		return errors.New("the config file's name is empty")
+	default:
+		f.config = args[0]
+	}
+	return nil
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
+}
+
+func (f *flags) checkHeatFlags(blocks []settings.Block) error {
+	if slices.ContainsFunc(blocks, func(b settings.Block) bool { return b.Kind == settings.Heat }) {
+		return nil
+	}
+	if at := slices.IndexFunc(heatFlags, f.set.Changed); at >= 0 {
+		return fmt.Errorf("--%s is for OpenStack; add --source heat", heatFlags[at])
+	}
+	return nil
+}

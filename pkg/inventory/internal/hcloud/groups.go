@@ -1,0 +1,50 @@
+package hcloud
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/hstage/hstage/pkg/inventory/internal/hosts"
+)
+
+// groupValues are what group_by can sort servers by, besides labels.
+var groupValues = map[string]func(*hcloud.Server) string{
+	"location":     locationName,
+	"server_type":  func(s *hcloud.Server) string { return serverType(s).Name },
+	"architecture": func(s *hcloud.Server) string { return string(serverType(s).Architecture) },
+	"status":       func(s *hcloud.Server) string { return string(s.Status) },
+	"image":        imageName,
+}
+
+var groupKeys = slices.Sorted(maps.Keys(groupValues))
+
+func (b *builder) groups(server *hcloud.Server) []string {
+	groups := []string{b.Group}
+	if service := server.Labels["service"]; service != "" {
+		groups = append(groups, service)
+		for group, services := range b.ServiceGroups {
+			if slices.Contains(services, service) {
+				groups = append(groups, group)
+			}
+		}
+	}
+	if stage := server.Labels["stage"]; stage != "" {
+		groups = append(groups, "stage_"+stage)
+	}
+	for _, key := range b.GroupBy {
+		var value string
+		if label, ok := strings.CutPrefix(key, "label:"); ok {
+			label = strings.TrimSpace(label)
+			key, value = "label_"+label, server.Labels[label]
+		} else {
+			value = groupValues[key](server)
+		}
+		if value != "" {
+			groups = append(groups, hosts.Identifier(key+"_"+value))
+		}
+	}
+	return groups
+}

@@ -1,0 +1,146 @@
+package heat
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hstage/hstage/internal/config"
+	"github.com/hstage/hstage/internal/textfile"
+)
+
+// ConfigVariable names heat.py's INI file.
+const ConfigVariable = "HEAT_INVENTORY_CONFIG"
+
+// readINI returns the options in heat.py's file, or none if there is no such file.
+func readINI() (Script, error) {
+	named := os.Getenv(ConfigVariable)
+	paths := []string{"~/heat-ansible-inventory.conf", "/etc/heat-ansible-inventory.conf"}
+	if named != "" {
+		paths = []string{named}
+	}
+	for _, path := range paths {
+		path = config.ExpandHome(path)
+		text, err := textfile.ReadFile(path, config.MaxSize)
+		switch {
+		case err == nil:
+			return parseINI(path, string(text))
+		case named != "":
+			return Script{}, fmt.Errorf("%s: %w", ConfigVariable, err)
+		case !errors.Is(err, fs.ErrNotExist):
+			return Script{}, err
+		}
+	}
+	return Script{}, nil
+}
+
+var iniKeys = []string{"stack", "group_regex", "auth_url", "username", "password", "project_id", "project_name"}
+
+// iniFile is the [DEFAULT] section of a file in oslo.config's dialect, which general INI libraries read
+// differently: # inside a value is text, and $name is another option's value. No error quotes a value.
+type iniFile struct {
+	name   string
+	values map[string][]iniValue
+	budget int // bytes that $name may still add
+}
+
+type iniValue struct {
+	text string
+	line int
+}
+
+func parseINI(name, text string) (Script, error) {
+	file := &iniFile{name: name, values: map[string][]iniValue{}, budget: config.MaxSize}
+	if err := file.scan(text); err != nil {
+		return Script{}, err
+	}
+	var s Script
+	var errs []error
+	expand := func(value iniValue) string {
+		text, err := file.expand(value, 0)
+		errs = append(errs, err)
+		return text
+	}
+	for _, value := range file.values["stack"] {
+		if stack := expand(value); stack != "" {
+			s.Stacks = append(s.Stacks, stack)
+		}
+	}
+	last := func(key string) string { return expand(file.last(key)) }
+	s.GroupRegex, s.AuthURL, s.Username, s.Password = last("group_regex"), last("auth_url"), last("username"), last("password")
+	s.ProjectID, s.ProjectName = last("project_id"), last("project_name")
+	if _, err := compileGroupRegex(s.GroupRegex); err != nil {
+		errs = append(errs, file.errorf(file.last("group_regex").line, "%v", err))
+	}
+	return s, errors.Join(errs...)
+}
+
+func (f *iniFile) scan(text string) error {
+	var section, previous string
+	for i, raw := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
+		line, number := strings.TrimSpace(raw), i+1
+		continues := previous != "" && strings.TrimLeft(raw, " \t") != raw
+		switch at := strings.IndexAny(line, "=:"); {
+		case line == "":
+			previous = ""
+		case line[0] == '#' || line[0] == ';':
+		case continues && section == "DEFAULT" && slices.Contains(iniKeys, previous):
+			return f.errorf(number, "an indented line would continue the value of %s; remove the indentation", previous)
+		case continues:
+		case line[0] == '[' && line[len(line)-1] == ']':
+			section, previous = line[1:len(line)-1], ""
+		case at < 1 || line[0] == '[':
+			return f.errorf(number, "expected key = value or [SECTION]")
+		case section == "":
+			return f.errorf(number, "a key before any section; start the file with [DEFAULT]")
+		default:
+			if previous = strings.TrimSpace(line[:at]); section == "DEFAULT" {
+				f.values[previous] = append(f.values[previous], iniValue{unquote(strings.TrimSpace(line[at+1:])), number})
+			}
+		}
+	}
+	return nil
+}
+
+func unquote(value string) string {
+	if n := len(value); n >= 2 && value[0] == value[n-1] && (value[0] == '"' || value[0] == '\'') {
+		return value[1 : n-1]
+	}
+	return value
+}
+
+func (f *iniFile) last(key string) iniValue {
+	if values := f.values[key]; len(values) > 0 {
+		return values[len(values)-1]
+	}
+	return iniValue{}
+}
+
+var iniReference = regexp.MustCompile(`\\\$|\$(\$|[A-Za-z_]\w*|\{[A-Za-z_]\w*\})`)
+
+func (f *iniFile) expand(value iniValue, depth int) (text string, err error) {
+	text = iniReference.ReplaceAllStringFunc(value.text, func(reference string) string {
+		key, replacement := strings.Trim(reference, "${}"), "$"
+		f.budget -= len(reference)
+		switch {
+		case err != nil || key == "" || key == `\`:
+		case f.values[key] == nil:
+			err = f.errorf(value.line, "a $ in the value names no option; write $$ for a dollar sign")
+		case depth > len(iniKeys) || f.budget < 0:
+			err = f.errorf(value.line, "the value refers to itself, or grows too large")
+		default:
+			replacement, err = f.expand(f.last(key), depth+1)
+			f.budget -= len(replacement)
+		}
+		return replacement
+	})
+	return text, err
+}
+
+func (f *iniFile) errorf(line int, format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %s", f.name, line, fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,87 @@
+package heat
+
+import (
+	"cmp"
+	"context"
+	"crypto/pbkdf2"
+	"crypto/sha256"
+	"errors"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/hstage/hstage/pkg/inventory/internal/hosts"
+	"github.com/hstage/hstage/pkg/inventory/internal/openstack"
+)
+
+// Heat takes its time to list a large stack.
+const defaultTimeout = 30 * time.Second
+
+// Source is one OpenStack project and what is asked of it.
+type Source struct {
+	settings   Settings
+	account    openstack.Account
+	groupRegex *regexp.Regexp
+	network    string
+	timeout    time.Duration
+}
+
+// New puts together, key by key, the flags, the settings, the INI file and the environment. It sends no
+// request. A timeout of 0 is the default.
+func New(flags Script, settings Settings, network string, timeout time.Duration) (*Source, error) {
+	var ini Script
+	var err error
+	if settings.Cloud == "" { // the INI file describes one cloud, and an inventory may span several
+		if ini, err = readINI(); err != nil {
+			return nil, err
+		}
+	}
+	script := Script{GroupRegex: cmp.Or(flags.GroupRegex, settings.Script.GroupRegex, ini.GroupRegex)}
+	for _, stacks := range [][]string{ini.Stacks, settings.Script.Stacks, flags.Stacks} {
+		if len(stacks) > 0 {
+			script.Stacks = slices.Compact(slices.Sorted(slices.Values(stacks)))
+		}
+	}
+	if slices.Contains(script.Stacks, "") {
+		return nil, errors.New("a stack's name is empty")
+	}
+	source := &Source{settings: settings, network: network, timeout: cmp.Or(timeout, defaultTimeout)}
+	source.settings.Script = script
+	if source.groupRegex, err = compileGroupRegex(script.GroupRegex); err != nil {
+		return nil, err
+	}
+	own := settings.Script.account()
+	own.Region, own.Interface, own.CAFile = settings.Region, settings.Interface, settings.CAFile
+	source.account, err = openstack.Find(settings.Cloud, flags.account(), own, ini.account())
+	return source, err
+}
+
+// Identity returns all that decides what Fetch gives, or nil if that must not be cached.
+func (s *Source) Identity() any {
+	if s.settings.IncludeSecrets {
+		return nil
+	}
+	// The cache key is a hash of this, and a quick hash would help to guess a password.
+	account := s.account
+	stretched, err := pbkdf2.Key(sha256.New, account.Password, []byte("hstage inventory "+account.AuthURL+account.Username), 20_000, sha256.Size)
+	if err != nil {
+		return nil
+	}
+	account.Password = ""
+	return []any{"heat", account, stretched, s.settings, s.network}
+}
+
+// Fetch returns the hosts of the stacks.
+func (s *Source) Fetch(ctx context.Context, note hosts.Notes) (hosts.Inventory, error) {
+	session, err := openstack.Login(ctx, s.account, s.timeout)
+	if err != nil {
+		return hosts.Inventory{}, err
+	}
+	defer session.Close()
+	note("logged in to project %q in region %q at %s", session.Project, session.Region, s.account.AuthURL)
+	members, err := s.observe(ctx, session, note)
+	if err != nil {
+		return hosts.Inventory{}, err
+	}
+	return s.build(members, note)
+}

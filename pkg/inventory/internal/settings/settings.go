@@ -1,0 +1,197 @@
+// Package settings reads the inventory's config file into one block of settings a source.
+package settings
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/hstage/hstage/internal/config"
+	"github.com/hstage/hstage/pkg/inventory/internal/hcloud"
+	"github.com/hstage/hstage/pkg/inventory/internal/heat"
+	"github.com/hstage/hstage/pkg/inventory/internal/hosts"
+)
+
+// The kinds of source.
+const (
+	Hcloud = "hcloud"
+	Heat   = "heat"
+)
+
+// Block is the settings of one source.
+type Block struct {
+	Kind         string `yaml:"source" choices:"hcloud,heat"`
+	Name         string `yaml:"name"`
+	Network      string `yaml:"network"`
+	Timeout      int32  `yaml:"timeout"`
+	Cache        bool   `yaml:"cache"`
+	CacheTimeout int32  `yaml:"cache_timeout"`
+
+	Hcloud hcloud.Settings `yaml:",inline"`
+	Heat   heat.Settings   `yaml:",inline"`
+
+	Label string // names the source in messages; "" unless the file has a list of them
+}
+
+// Defaults returns the block of an empty config.
+func Defaults() Block {
+	return Block{CacheTimeout: 3600, Hcloud: hcloud.Defaults(), Heat: heat.Defaults()}
+}
+
+// document is a config file. With sources, the keys of Top are their defaults.
+type document struct {
+	Top     Block          `yaml:",inline"`
+	Sources []config.Value `yaml:"sources"`
+	Plugin  string         `yaml:"plugin"`
+	Ansible ansibleKeys    `yaml:",inline"`
+}
+
+// ansibleKeys are read by the Ansible plugin, which lets any typo pass. So they are checked here.
+type ansibleKeys struct {
+	Hostname    string                    `yaml:"hostname"`
+	Compose     map[string]config.Ignored `yaml:"compose"`
+	Groups      map[string]config.Ignored `yaml:"groups"`
+	KeyedGroups []struct {
+		Key               string `yaml:"key"`
+		Prefix            string `yaml:"prefix"`
+		Separator         string `yaml:"separator"`
+		ParentGroup       string `yaml:"parent_group"`
+		DefaultValue      string `yaml:"default_value"`
+		TrailingSeparator bool   `yaml:"trailing_separator"`
+	} `yaml:"keyed_groups"`
+	Strict           bool           `yaml:"strict"`
+	LeadingSeparator bool           `yaml:"leading_separator"`
+	UseExtraVars     bool           `yaml:"use_extra_vars"`
+	CachePlugin      string         `yaml:"cache_plugin"`
+	CacheConnection  config.Ignored `yaml:"cache_connection"`
+	CachePrefix      string         `yaml:"cache_prefix"`
+}
+
+// Input is a config file and what the caller knows besides.
+type Input struct {
+	Path     string
+	Text     []byte
+	Values   map[string]any // decrypted or templated by Ansible, by the key's path
+	Defaults Block
+	Kind     string // from --source: only such sources are wanted
+}
+
+// Config is a checked config.
+type Config struct {
+	Blocks     []Block
+	PluginKeys []string // those given that only the Ansible plugin applies
+}
+
+// Parse checks the whole file, and reports all its problems at once.
+func Parse(in Input) (Config, error) {
+	doc := document{Top: in.Defaults}
+	file, err := config.Options{Values: in.Values}.Parse(in.Path, in.Text, &doc)
+	if file == nil {
+		return Config{}, err
+	}
+	r := reader{Input: in, file: file, plugin: doc.Plugin}
+	c := Config{PluginKeys: r.given("", config.Keys[ansibleKeys]())}
+	if doc.Plugin == "" && len(c.PluginKeys) > 0 {
+		file.Errorf(c.PluginKeys[0], "only the Ansible plugin applies %s; add plugin: hstage.hcloud.inventory", strings.Join(c.PluginKeys, " and "))
+	}
+	r.check(doc.Top, "")
+	if file.Has("sources") {
+		c.Blocks = r.listed(doc.Top, doc.Sources)
+	} else {
+		c.Blocks = []Block{r.finish(doc.Top, "")}
+	}
+	if in.Kind != "" {
+		if c.Blocks = slices.DeleteFunc(c.Blocks, func(b Block) bool { return b.Kind != in.Kind }); len(c.Blocks) == 0 {
+			c.Blocks = []Block{in.Defaults}
+			c.Blocks[0].Kind = in.Kind
+		}
+	}
+	return c, file.Err()
+}
+
+type reader struct {
+	Input
+	file   *config.File
+	plugin string
+}
+
+func (r reader) listed(top Block, sources []config.Value) []Block {
+	if len(sources) == 0 {
+		r.file.Errorf("sources", "sources needs at least one source")
+	}
+	var blocks []Block
+	for i, source := range sources {
+		path, block := fmt.Sprintf("sources[%d]", i), top
+		own := r.Defaults
+		source.Decode(&own)
+		r.check(own, path)
+		source.Decode(&block)
+		if own.Hcloud.Credentials != (hcloud.Credentials{}) { // or an inherited token would beat the source's own context
+			block.Hcloud.Credentials = own.Hcloud.Credentials
+		}
+		block.Kind = cmp.Or(block.Kind, Hcloud)
+		block.Label = fmt.Sprintf("%s at %s", path, r.file.Position(path))
+		if own.Name != "" {
+			block.Label = fmt.Sprintf("source %q at %s", own.Name, r.file.Position(path))
+		}
+		blocks = append(blocks, r.finish(block, path))
+	}
+	return blocks
+}
+
+// finish settles the block's kind, and its paths.
+func (r reader) finish(block Block, path string) Block {
+	keys := map[string][]string{Hcloud: r.given(path, config.Keys[hcloud.Settings]()), Heat: r.given(path, config.Keys[heat.Settings]())}
+	switch {
+	case block.Kind != "":
+	case len(keys[Hcloud]) > 0 || r.plugin == netgoPlugin:
+		block.Kind = Hcloud
+	case r.Kind == "" && os.Getenv(heat.ConfigVariable) != "":
+		block.Kind = Heat
+	default:
+		block.Kind = cmp.Or(r.Kind, Hcloud)
+	}
+	for kind, given := range keys {
+		for _, key := range given {
+			if kind != block.Kind {
+				r.file.Errorf(config.Join(path, key), "%s needs source: %s, and this source is %s", key, kind, block.Kind)
+			}
+		}
+	}
+	credentials := &block.Hcloud.Credentials
+	if r.plugin == netgoPlugin && *credentials == (hcloud.Credentials{}) {
+		credentials.Token = os.Getenv("HETZNER_CLOUD_TOKEN") // the only variable that such a file has ever meant
+	}
+	credentials.TokenFile, block.Heat.CAFile = r.file.Resolve(credentials.TokenFile), r.file.Resolve(block.Heat.CAFile)
+	return block
+}
+
+const netgoPlugin = "netgo-hcloud"
+
+// check looks at a block that holds the keys written at path, and no inherited ones.
+func (r reader) check(block Block, path string) {
+	file := r.file
+	block.Hcloud.Check(file, path)
+	block.Heat.Check(file, path)
+	if at := config.Join(path, "timeout"); file.Has(at) && block.Timeout < 1 {
+		file.Errorf(at, "timeout must be at least 1 second")
+	}
+	if block.CacheTimeout < 0 {
+		file.Errorf(config.Join(path, "cache_timeout"), "cache_timeout must be a number of seconds, or 0 for no limit")
+	}
+	h := block.Hcloud
+	for key, value := range map[string]string{
+		"api_token": h.Credentials.Token, "token": h.Credentials.TokenAlias, "network": block.Network,
+		"stage": h.Stage, "stage_kube": h.StageKube, "label_selector": h.LabelSelector,
+	} {
+		if r.Values == nil && hosts.IsTemplate(value) {
+			file.Errorf(config.Join(path, key), "%s is a template, which only the Ansible plugin fills in", key)
+		}
+	}
+}
+
+func (r reader) given(path string, keys []string) []string {
+	return slices.DeleteFunc(keys, func(key string) bool { return !r.file.Has(config.Join(path, key)) })
+}

@@ -1,0 +1,112 @@
+// Package inventory is the command ansible-hcloud-inventory: an Ansible inventory from Hetzner Cloud and
+// OpenStack Heat.
+package inventory
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/hstage/hstage/internal/config"
+	"github.com/hstage/hstage/internal/console"
+	"github.com/hstage/hstage/internal/textfile"
+	"github.com/hstage/hstage/internal/version"
+	"github.com/hstage/hstage/pkg/inventory/internal/hosts"
+	"github.com/hstage/hstage/pkg/inventory/internal/settings"
+)
+
+const program = "ansible-hcloud-inventory"
+
+// Run runs the command line args, whose first item is the program's name, and returns the exit code.
+// Nothing is written to stdout unless the whole result is.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) (code int) {
+	defer console.Recover(stderr, &code)
+	out, err := execute(ctx, args, stdin, stderr)
+	if err != nil && ctx.Err() != nil {
+		err = errors.New("interrupted before the inventory was whole")
+	}
+	if err == nil {
+		_, err = stdout.Write(out)
+	}
+	if err != nil {
+		return console.Fail(stderr, err)
+	}
+	return 0
+}
+
+func execute(ctx context.Context, args []string, stdin io.Reader, stderr io.Writer) ([]byte, error) {
+	f, err := parseFlags(args)
+	switch {
+	case err != nil:
+		return nil, err
+	case f.help:
+		return []byte(usage()), nil
+	case f.version:
+		return fmt.Appendln(nil, program, version.String()), nil
+	case f.plugin:
+		return servePlugin(ctx, stdin)
+	}
+	note := notesTo(io.Discard)
+	if f.verbose {
+		note = notesTo(stderr)
+	}
+	sources, err := f.sources(note)
+	if err != nil {
+		return nil, err
+	}
+	inv, err := gather(ctx, sources, f.refresh, note)
+	if err != nil {
+		return nil, err
+	}
+	if err := inv.CheckNames(); err != nil {
+		return nil, err
+	}
+	return f.render(inv)
+}
+
+func (f *flags) sources(note hosts.Notes) ([]source, error) {
+	in := settings.Input{Path: f.config, Defaults: settings.Defaults(), Kind: f.kind}
+	if f.config != "" {
+		var err error
+		if in.Text, err = textfile.ReadFile(f.config, config.MaxSize); err != nil {
+			return nil, err
+		}
+	}
+	c, err := settings.Parse(in)
+	if err != nil {
+		return nil, err
+	}
+	if len(c.PluginKeys) > 0 {
+		note("%s: only the Ansible plugin applies %s", f.config, strings.Join(c.PluginKeys, " and "))
+	}
+	if err := f.checkHeatFlags(c.Blocks); err != nil {
+		return nil, err
+	}
+	return open(c.Blocks, f.heat)
+}
+
+func (f *flags) render(inv hosts.Inventory) ([]byte, error) {
+	switch {
+	case f.table:
+		return inv.Table(), nil
+	case f.set.Changed("host"):
+		vars, err := inv.Find(f.host)
+		if err != nil {
+			return nil, err
+		}
+		return hosts.Indented(vars)
+	}
+	return inv.List()
+}
+
+func notesTo(w io.Writer) hosts.Notes {
+	var mu sync.Mutex
+	return func(format string, args ...any) {
+		mu.Lock()
+		defer mu.Unlock()
+		fmt.Fprintln(w, console.Line(fmt.Sprintf(format, args...)))
+	}
+}

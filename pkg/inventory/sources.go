@@ -1,0 +1,118 @@
+package inventory
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hstage/hstage/internal/console"
+	"github.com/hstage/hstage/pkg/inventory/internal/cache"
+	"github.com/hstage/hstage/pkg/inventory/internal/hcloud"
+	"github.com/hstage/hstage/pkg/inventory/internal/heat"
+	"github.com/hstage/hstage/pkg/inventory/internal/hosts"
+	"github.com/hstage/hstage/pkg/inventory/internal/settings"
+)
+
+// A cloud gives all its hosts or an error.
+type cloud interface {
+	// Identity returns all that decides what Fetch gives, or nil if that must not be cached.
+	Identity() any
+	Fetch(context.Context, hosts.Notes) (hosts.Inventory, error)
+}
+
+// source is a cloud with what holds for every kind of it.
+type source struct {
+	cloud    cloud
+	label    string
+	cacheKey string // "" for no cache
+	maxAge   time.Duration
+}
+
+// open finds every source's credentials before any of them is asked.
+func open(blocks []settings.Block, heatFlags heat.Script) ([]source, error) {
+	sources := make([]source, len(blocks))
+	errs := make([]error, len(blocks))
+	for i, block := range blocks {
+		s := source{label: block.Label, maxAge: seconds(block.CacheTimeout)}
+		var err error
+		if block.Kind == settings.Heat {
+			s.cloud, err = heat.New(heatFlags, block.Heat, block.Network, seconds(block.Timeout))
+		} else {
+			s.cloud, err = hcloud.New(block.Hcloud, block.Network, seconds(block.Timeout))
+		}
+		if err == nil && block.Cache {
+			if identity := s.cloud.Identity(); identity != nil {
+				s.cacheKey, err = cache.Key(identity)
+			}
+		}
+		sources[i], errs[i] = s, s.named(err)
+	}
+	return sources, errors.Join(errs...)
+}
+
+func seconds(n int32) time.Duration { return time.Duration(n) * time.Second }
+
+func (s source) named(err error) error {
+	if err == nil || s.label == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", s.label, err)
+}
+
+// gather returns the merged hosts of all sources, or none.
+func gather(ctx context.Context, sources []source, refresh bool, note hosts.Notes) (hosts.Inventory, error) {
+	parts := make([]hosts.Inventory, len(sources))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, s := range sources {
+		group.Go(func() (err error) {
+			defer func() {
+				if cause := recover(); cause != nil {
+					err = console.Bug(cause)
+				}
+			}()
+			parts[i], err = s.hosts(ctx, refresh, s.notes(note))
+			for j := range parts[i].Hosts {
+				parts[i].Hosts[j].Source = s.label
+			}
+			return s.named(err)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return hosts.Inventory{}, err
+	}
+	return hosts.Merge(parts...), nil
+}
+
+func (s source) notes(note hosts.Notes) hosts.Notes {
+	return func(format string, args ...any) {
+		note("%s", strings.TrimPrefix(s.label+": ", ": ")+fmt.Sprintf(format, args...))
+	}
+}
+
+func (s source) hosts(ctx context.Context, refresh bool, note hosts.Notes) (hosts.Inventory, error) {
+	if s.cacheKey != "" && !refresh {
+		inv, err := cache.Read(s.cacheKey, s.maxAge)
+		if err == nil {
+			note("hosts from the cache: %d; --refresh asks the cloud", len(inv.Hosts))
+			return inv, nil
+		}
+		note("not using the cache: %v", err)
+	}
+	start := time.Now()
+	inv, err := s.cloud.Fetch(ctx, note)
+	if err != nil {
+		return hosts.Inventory{}, err
+	}
+	note("hosts from the cloud: %d, in %s", len(inv.Hosts), time.Since(start).Round(time.Millisecond))
+	if s.cacheKey != "" {
+		// The inventory is right without its cache, and Ansible shows all stderr as an error.
+		if err := cache.Write(s.cacheKey, inv); err != nil {
+			note("the cache is not renewed: %v", err)
+		}
+	}
+	return inv, nil
+}
