@@ -1,0 +1,42 @@
+"""Serves files that say `plugin: netgo-hcloud`, once this folder is on Ansible's inventory plugin path."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+import types
+from pathlib import Path
+from typing import Any
+
+DOCUMENTATION = r"""
+name: netgo-hcloud
+short_description: hstage.hcloud.inventory under the name of the plugin that it replaces
+description:
+  - "Put this file's folder on C(ANSIBLE_INVENTORY_PLUGINS), and files that say C(plugin: netgo-hcloud) work unchanged."
+  - It takes the options of P(hstage.hcloud.inventory#inventory), and prefers E(HETZNER_CLOUD_TOKEN) to E(HCLOUD_TOKEN).
+author: The hstage contributors
+extends_documentation_fragment: [constructed, inventory_cache]
+options:
+  plugin:
+    description: The name of this plugin.
+    type: str
+    required: true
+  hostname:
+    description: A template over a host's variables that gives its name in the inventory.
+    type: str
+"""
+
+
+def _shared_class() -> Any:
+    # Ansible loads this file outside its collection, which need not even be on the collections path.
+    package = types.ModuleType("hstage_plugin_utils")
+    package.__path__ = [str(Path(__file__).resolve().parents[1] / "plugin_utils")]
+    sys.modules.setdefault(package.__name__, package)
+    return importlib.import_module(f"{package.__name__}.inventory").BinaryInventory
+
+
+BinaryInventory = _shared_class()
+
+
+class InventoryModule(BinaryInventory):  # type: ignore[misc,valid-type]
+    NAME = "netgo-hcloud"

@@ -1,0 +1,22 @@
+"""Finds the hstage binaries."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from pathlib import Path
+
+from ansible.errors import AnsibleError
+
+BUNDLED = Path(__file__).resolve().parents[2] / "bin"
+
+
+def find_binary(name: str) -> str:
+    """Return the absolute path of the collection's own copy of a binary, or else of the one on PATH."""
+    found = shutil.which(name, path=BUNDLED) or shutil.which(name)
+    if found is None:
+        raise AnsibleError(
+            f"{name} is neither in {BUNDLED} nor on PATH; install the hstage.hcloud tarball for this platform, "
+            "or run `make install` in a checkout of hstage"
+        )
+    return os.fspath(Path(found).absolute())
