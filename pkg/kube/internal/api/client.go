@@ -1,0 +1,109 @@
+// Package api is hstage's connection to a Kubernetes API server: discovery, reads and writes of
+// untyped objects, under one retry policy. It keeps nothing between runs.
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/dynamic"
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // for kubeconfigs with auth-provider: oidc
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/hstage/hstage/internal/version"
+)
+
+// FieldManager is our name in managedFields.
+const FieldManager = "hstage"
+
+// requestTimeout outlasts the server's own limit of a minute, so that its answer is the one shown.
+const requestTimeout = 70 * time.Second
+
+// Client talks to one cluster.
+type Client struct {
+	// Config is for building typed clients.
+	Config *rest.Config
+	// Namespace is for objects that name none. If NamespaceGiven, the user typed it, and an object
+	// that names another is an error.
+	Namespace      string
+	NamespaceGiven bool
+
+	rest     *rest.RESTClient
+	warnings *warnings
+
+	discover sync.Once
+	catalog  *Catalog
+	err      error
+}
+
+// Connect reads the kubeconfig, as kubectl's flags direct. It sends no request.
+func Connect(flags *genericclioptions.ConfigFlags) (*Client, error) {
+	loader := flags.ToRawKubeConfigLoader()
+	config, err := loader.ClientConfig()
+	if err != nil {
+		return nil, fmt.Errorf("kubeconfig: %w", err)
+	}
+	// With no kubeconfig at all, client-go would try whatever listens on localhost:8080.
+	if raw, err := loader.RawConfig(); err == nil && len(raw.Clusters) == 0 && *flags.APIServer == "" && config.Host == clientcmd.ClusterDefaults.Server {
+		return nil, errors.New("no cluster is configured; set KUBECONFIG, or give --kubeconfig")
+	}
+	c := &Client{Config: config, warnings: new(warnings)}
+	if c.Namespace, c.NamespaceGiven, err = loader.Namespace(); err != nil {
+		return nil, fmt.Errorf("kubeconfig: %w", err)
+	}
+	config.QPS = -1 // concurrency is bounded instead
+	config.UserAgent = FieldManager + "/" + version.String()
+	config.WarningHandlerWithContext = c.warnings
+	config.Timeout = cmp.Or(config.Timeout, requestTimeout)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return sameHost{next} })
+
+	untyped := dynamic.ConfigFor(config)
+	untyped.GroupVersion = &schema.GroupVersion{}
+	if c.rest, err = rest.RESTClientFor(untyped); err != nil {
+		return nil, fmt.Errorf("kubeconfig: %w", err)
+	}
+	return c, nil
+}
+
+// sameHost refuses a redirect to another host, to which client-go would send the credentials.
+type sameHost struct{ next http.RoundTripper }
+
+var errRedirect = errors.New("the API server redirected to another host, which is not trusted with the credentials")
+
+func (s sameHost) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.Response != nil {
+		if from := r.Response.Request.URL; from.Host != r.URL.Host || from.Scheme != r.URL.Scheme {
+			return nil, errRedirect
+		}
+	}
+	return s.next.RoundTrip(r)
+}
+
+// Warnings returns what the server has warned of, each once.
+func (c *Client) Warnings() []string {
+	c.warnings.mu.Lock()
+	defer c.warnings.mu.Unlock()
+	return slices.Clone(c.warnings.texts)
+}
+
+type warnings struct {
+	mu    sync.Mutex
+	texts []string
+}
+
+func (w *warnings) HandleWarningHeaderWithContext(_ context.Context, code int, _, text string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if code == 299 && text != "" && !slices.Contains(w.texts, text) {
+		w.texts = append(w.texts, text)
+	}
+}

@@ -1,0 +1,140 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"net/url"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/rest"
+)
+
+// Object is an object of any kind. A nil *Object is one that does not exist.
+type Object = unstructured.Unstructured
+
+// As converts an object to a typed one. Fields that do not fit are left empty.
+func As[T any](object *Object) *T {
+	typed := new(T)
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed)
+	return typed
+}
+
+// Mode says whether a write is real.
+type Mode bool
+
+// The modes.
+const (
+	ForReal Mode = false
+	DryRun  Mode = true
+)
+
+// Get returns the object, or nil if it does not exist.
+func (c *Client) Get(ctx context.Context, ref Ref) (*Object, error) {
+	object, err := c.object(ctx, true, func() *rest.Request { return c.rest.Get().AbsPath(ref.path()) })
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	return object, err
+}
+
+// List returns all of a collection that the query selects.
+func (c *Client) List(ctx context.Context, collection Ref, query url.Values) ([]*Object, error) {
+	var all []*Object
+	for next := ""; ; {
+		items, meta, err := c.page(ctx, collection, query, maxPage, next)
+		if err != nil {
+			return nil, err
+		}
+		if all, next = append(all, items...), meta.Continue; next == "" {
+			return all, nil
+		}
+	}
+}
+
+// Apply is a server-side apply that wins conflicts.
+func (c *Client) Apply(ctx context.Context, ref Ref, object *Object, mode Mode) (*Object, error) {
+	return c.write(ctx, true, object.Object, mode, func() *rest.Request {
+		return c.rest.Patch(types.ApplyYAMLPatchType).AbsPath(ref.path()).Param("force", "true")
+	})
+}
+
+// Create posts the object. A real one is not sent again after a fault, since it may have happened.
+func (c *Client) Create(ctx context.Context, ref Ref, object *Object, mode Mode) (*Object, error) {
+	return c.write(ctx, mode == DryRun, object.Object, mode, func() *rest.Request {
+		return c.rest.Post().AbsPath(ref.Collection().path()).SetHeader("Content-Type", runtime.ContentTypeJSON)
+	})
+}
+
+// Patch sends a JSON merge patch or a JSON patch.
+func (c *Client) Patch(ctx context.Context, ref Ref, kind types.PatchType, patch any, mode Mode) (*Object, error) {
+	return c.write(ctx, true, patch, mode, func() *rest.Request { return c.rest.Patch(kind).AbsPath(ref.path()) })
+}
+
+// Delete deletes the object that has this uid, never a successor. It returns the object if that is
+// still there, and nil if it has gone.
+func (c *Client) Delete(ctx context.Context, ref Ref, uid types.UID, dependents metav1.DeletionPropagation, mode Mode) (*Object, error) {
+	options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid}, PropagationPolicy: &dependents}
+	if mode == DryRun {
+		options.DryRun = []string{metav1.DryRunAll}
+	}
+	body, err := json.Marshal(options)
+	if err != nil {
+		return nil, err
+	}
+	left, err := c.object(ctx, true, func() *rest.Request {
+		return inMode(c.rest.Delete().AbsPath(ref.path()).SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body), mode)
+	})
+	if apierrors.IsConflict(err) {
+		if now, getErr := c.Get(ctx, ref); getErr == nil && (now == nil || now.GetUID() != uid) {
+			return nil, nil
+		}
+	}
+	if apierrors.IsNotFound(err) || (err == nil && left.GetDeletionTimestamp() == nil) {
+		return nil, nil
+	}
+	return left, err
+}
+
+func (c *Client) write(ctx context.Context, repeatable bool, content any, mode Mode, request func() *rest.Request) (*Object, error) {
+	body, err := encode(content)
+	if err != nil {
+		return nil, err
+	}
+	return c.object(ctx, repeatable, func() *rest.Request {
+		return inMode(request().Param("fieldManager", FieldManager).Param("fieldValidation", metav1.FieldValidationStrict).Body(body), mode)
+	})
+}
+
+func inMode(request *rest.Request, mode Mode) *rest.Request {
+	if mode == DryRun {
+		return request.Param("dryRun", metav1.DryRunAll)
+	}
+	return request
+}
+
+func (c *Client) object(ctx context.Context, repeatable bool, request func() *rest.Request) (*Object, error) {
+	object := new(Object)
+	if err := c.send(ctx, repeatable, request, &object.Object); err != nil {
+		return nil, err
+	}
+	return object, nil
+}
+
+func (c *Client) send(ctx context.Context, repeatable bool, request func() *rest.Request, reply any) error {
+	return retry(ctx, repeatable, func() error {
+		result := request().MaxRetries(0).Do(ctx)
+		if err := result.Error(); err != nil {
+			return err
+		}
+		body, _ := result.Raw()
+		if utiljson.Unmarshal(body, reply) != nil {
+			return errTruncated
+		}
+		return nil
+	})
+}

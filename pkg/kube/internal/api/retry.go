@@ -1,0 +1,108 @@
+package api
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+)
+
+const (
+	// maxFaults bounds the tries that end in a broken connection or a server fault: about three seconds.
+	maxFaults = 6
+	// maxTimeouts is lower, as each has already taken a request's whole time.
+	maxTimeouts = 2
+	// shedPatience is how long a server that sheds load may slow one request down.
+	shedPatience = 5 * time.Minute
+)
+
+var errTruncated = errors.New("the API server's reply was cut short")
+
+// Retry calls send until it succeeds or fails for good. send must be safe to repeat.
+func Retry(ctx context.Context, send func() error) error {
+	return retry(ctx, true, send)
+}
+
+func retry(ctx context.Context, repeatable bool, send func() error) error {
+	faults, timeouts, start := 0, 0, time.Now()
+	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
+		err := send()
+		switch {
+		case err == nil || ctx.Err() != nil:
+			return err
+		case apierrors.IsTooManyRequests(err) && time.Since(start) < shedPatience: // nothing happened
+		case !repeatable || !Transient(err):
+			return err
+		case utilnet.IsTimeout(err):
+			timeouts++
+		default:
+			faults++
+		}
+		if faults >= maxFaults || timeouts >= maxTimeouts {
+			return err
+		}
+		wait := pause
+		if seconds, ok := apierrors.SuggestsClientDelay(err); ok {
+			wait = max(wait, min(time.Duration(seconds)*time.Second, 10*time.Second))
+		}
+		if !Pause(ctx, wait*3/4+rand.N(wait/2)) {
+			return err
+		}
+	}
+}
+
+// Transient reports whether err may pass by itself. A write that met one may have happened.
+func Transient(err error) bool {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		// A manifest that does not fit the schema, and a webhook's trouble, come as 500 too.
+		message := status.ErrStatus.Message
+		verdict := strings.Contains(message, "failed to create typed") || strings.Contains(message, "webhook")
+		return status.ErrStatus.Code >= http.StatusInternalServerError && !verdict
+	}
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, errRedirect) {
+		return false
+	}
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return !strings.Contains(failed.Error(), "getting credentials") // do not run a login helper again
+	}
+	_, network := errors.AsType[net.Error](err)
+	return network || errors.Is(err, errTruncated) || errors.Is(err, io.ErrUnexpectedEOF) || utilnet.IsHTTP2ConnectionLost(err) ||
+		strings.Contains(err.Error(), "stream error")
+}
+
+// Pause waits for d, and reports whether ctx is still alive.
+func Pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
+// Poll calls done, quickly at first, until it returns true or an error. It returns false if patience
+// runs out first. No request is cut off for that, so the caller knows the last state.
+func Poll(ctx context.Context, patience time.Duration, done func() (bool, error)) (bool, error) {
+	deadline := time.Now().Add(patience)
+	for pause := 25 * time.Millisecond; ; pause = min(pause*3/2, time.Second) {
+		if ok, err := done(); ok || err != nil {
+			return ok, err
+		}
+		left := time.Until(deadline)
+		if left <= 0 {
+			return false, nil
+		}
+		if !Pause(ctx, min(pause, left)) {
+			return false, ctx.Err()
+		}
+	}
+}

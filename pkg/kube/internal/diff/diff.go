@@ -1,0 +1,78 @@
+// Package diff shows the change to an object as YAML, with the values of Secrets masked.
+package diff
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/aymanbagabas/go-udiff"
+	"sigs.k8s.io/yaml"
+
+	"github.com/hstage/hstage/pkg/kube/internal/api"
+	"github.com/hstage/hstage/pkg/kube/internal/secret"
+)
+
+// Unified returns a unified diff between two states of the object called name. Nil is no object.
+func Unified(name string, before, after map[string]any) string {
+	was, now := Sides(before, after)
+	return udiff.Unified(name+" (live)", name+" (wanted)", was, now)
+}
+
+// Sides returns both states as YAML.
+func Sides(before, after map[string]any) (was, now string) {
+	scrub := secret.Scrubber(&api.Object{Object: before}, &api.Object{Object: after}).Replace
+	return render(masked(before, after, " (before)", scrub)), render(masked(after, before, " (after)", scrub))
+}
+
+func render(content map[string]any) string {
+	if content == nil {
+		return ""
+	}
+	text, err := yaml.Marshal(content)
+	if err != nil {
+		return "# the object cannot be shown as YAML\n"
+	}
+	return string(text)
+}
+
+// masked hides all of a Secret but the parts known to be harmless, since a misspelt `stringdata`
+// holds secrets too. A value that differs on the other side carries mark.
+func masked(content, other map[string]any, mark string, scrub func(string) string) map[string]any {
+	if !secret.Is(&api.Object{Object: content}) {
+		return content
+	}
+	shown := maps.Clone(content)
+	for key, value := range content {
+		if !slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable"}, key) {
+			shown[key] = mask(value, other[key], mark)
+		}
+	}
+	// Some tools keep a copy of the whole object in an annotation.
+	metadata, _ := content["metadata"].(map[string]any)
+	if annotations, ok := metadata["annotations"].(map[string]any); ok {
+		metadata, annotations = maps.Clone(metadata), maps.Clone(annotations)
+		for key, value := range annotations {
+			if text, _ := value.(string); scrub(text) != text {
+				annotations[key] = secret.Mask
+			}
+		}
+		metadata["annotations"], shown["metadata"] = annotations, metadata
+	}
+	return shown
+}
+
+func mask(value, other any, mark string) any {
+	if entries, ok := value.(map[string]any); ok {
+		others, _ := other.(map[string]any)
+		shown := make(map[string]any, len(entries))
+		for key, entry := range entries {
+			shown[key] = mask(entry, others[key], mark)
+		}
+		return shown
+	}
+	if other == nil || reflect.DeepEqual(value, other) {
+		return secret.Mask
+	}
+	return secret.Mask + mark
+}

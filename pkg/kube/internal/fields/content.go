@@ -1,0 +1,103 @@
+package fields
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/hstage/hstage/pkg/kube/internal/api"
+	"github.com/hstage/hstage/pkg/kube/internal/kinds"
+)
+
+var bookkeeping = []string{"creationTimestamp", "generation", "managedFields", "resourceVersion", "selfLink", "uid"}
+
+// Content returns an object without what the server and kubectl note on it for themselves. Below
+// metadata it shares memory with the object.
+func Content(object *api.Object, resource api.Resource) map[string]any {
+	if object == nil {
+		return nil
+	}
+	content := maps.Clone(object.Object)
+	if resource.HasStatus {
+		delete(content, "status")
+	}
+	metadata := maps.Clone(Set(content).child("metadata"))
+	for _, key := range bookkeeping {
+		delete(metadata, key)
+	}
+	annotations := maps.Clone(metadata.child("annotations"))
+	delete(annotations, corev1.LastAppliedConfigAnnotation)
+	delete(metadata, "annotations")
+	if len(annotations) > 0 {
+		metadata["annotations"] = map[string]any(annotations)
+	}
+	content["metadata"] = map[string]any(metadata)
+	return content
+}
+
+// SameContent reports whether two states of an object, both as the server gave them, say the same.
+func SameContent(a, b *api.Object, resource api.Resource) bool {
+	return equal(Content(a, resource), Content(b, resource), kinds.BuiltIn(resource.Group))
+}
+
+// equal compares decoded JSON. For structs, a missing value, null and an empty list are alike: which
+// of them the server shows depends on whether the object has been through storage.
+func equal(a, b any, structs bool) bool {
+	if structs && blank(a) && blank(b) {
+		return true
+	}
+	switch a := a.(type) {
+	case map[string]any:
+		b, ok := b.(map[string]any)
+		if !ok || (!structs && len(a) != len(b)) {
+			return false
+		}
+		for key, value := range b {
+			if _, shared := a[key]; !shared && (!structs || !blank(value)) {
+				return false
+			}
+		}
+		for key, value := range a {
+			if !equal(value, b[key], structs) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		b, ok := b.([]any)
+		return ok && slices.EqualFunc(a, b, func(x, y any) bool { return equal(x, y, structs) })
+	default:
+		return a == b
+	}
+}
+
+func blank(value any) bool {
+	items, isList := value.([]any)
+	return value == nil || (isList && len(items) == 0)
+}
+
+// Covers reports whether have holds all that want does, whatever it holds besides.
+func Covers(have, want any) bool {
+	switch want := want.(type) {
+	case map[string]any:
+		have, _ := have.(map[string]any)
+		for key, value := range want {
+			if !Covers(have[key], value) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		have, _ := have.([]any)
+		return !slices.ContainsFunc(want, func(item any) bool {
+			return !slices.ContainsFunc(have, func(other any) bool { return Covers(other, item) })
+		})
+	default:
+		return want == have || (have == nil && zero(want))
+	}
+}
+
+func zero(value any) bool {
+	return blank(value) || value == "" || value == false || value == int64(0)
+}

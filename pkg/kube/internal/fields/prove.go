@@ -1,0 +1,160 @@
+package fields
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/hstage/hstage/pkg/kube/internal/api"
+	"github.com/hstage/hstage/pkg/kube/internal/kinds"
+)
+
+// ProvesNoOp reports whether applying want to live is certain to change nothing. False means only
+// that the server has to be asked.
+//
+// Live must hold every value of want, and we must own no field that want has dropped. Where our entry
+// does not show the parts of a value, the two must be equal: a subset is not enough, since a key that
+// left a selector or an RBAC rule shows nowhere else.
+func ProvesNoOp(want, live *api.Object) bool {
+	var ours Set
+	for _, owner := range OwnersOf(live) {
+		if owner.Us() {
+			if owner.APIVersion != want.GetAPIVersion() {
+				return false
+			}
+			ours = owner.Fields
+		}
+	}
+	p := proof{structs: kinds.BuiltIn(want.GroupVersionKind().Group)}
+	return p.entries("", want.Object, live.Object, ours)
+}
+
+type proof struct{ structs bool }
+
+// value checks one field, which stands under key in the map called parent.
+func (p proof) value(parent, key string, want, live any, ours Set) bool {
+	if ours.granular() || (parent == "" && key == "metadata") {
+		switch want := want.(type) {
+		case map[string]any:
+			live, _ := live.(map[string]any)
+			return p.entries(key, want, live, ours)
+		case []any:
+			live, _ := live.([]any)
+			return p.items(key, want, live, ours)
+		}
+	}
+	return p.whole(parent, key, want, live)
+}
+
+func (p proof) entries(name string, want, live map[string]any, ours Set) bool {
+	for step := range ours {
+		if step == "." {
+			continue
+		}
+		if _, kept := want[step[2:]]; !kept {
+			return false
+		}
+	}
+	for key, value := range want {
+		have, present := live[key]
+		owned := ours.child("f:" + key)
+		switch {
+		case present || owned.granular():
+			if !p.value(name, key, value, have, owned) {
+				return false
+			}
+		// We applied an empty value before, and the server dropped it.
+		case !p.structs || !zero(value) || (owned == nil && !blank(value)):
+			return false
+		}
+	}
+	return true
+}
+
+// items checks a list whose items are owned one by one. Others' items may stand between ours.
+func (p proof) items(name string, want, live []any, ours Set) bool {
+	positions := make([]int, len(want))
+	matched := 0
+	for step := range ours {
+		if step == "." {
+			continue
+		}
+		matches := parseSelector(step).matches
+		w, l := only(want, matches), only(live, matches)
+		if w < 0 || l < 0 || !p.value(name, name, want[w], live[l], ours.child(step)) {
+			return false
+		}
+		positions[w] = l
+		matched++
+	}
+	return matched == len(want) && slices.IsSorted(positions)
+}
+
+// only returns the index of the one item that matches, or -1.
+func only(items []any, matches func(any) bool) int {
+	i := slices.IndexFunc(items, matches)
+	if i < 0 || slices.ContainsFunc(items[i+1:], matches) {
+		return -1
+	}
+	return i
+}
+
+// whole checks a value that is replaced as one.
+func (p proof) whole(parent, key string, want, live any) bool {
+	if !p.structs || key == "openAPIV3Schema" {
+		return equal(want, live, false)
+	}
+	switch want := want.(type) {
+	case map[string]any:
+		live, ok := live.(map[string]any)
+		for field, value := range live {
+			if _, set := want[field]; !set && !blank(value) && !isDefault(key, field, value, live) {
+				return false
+			}
+		}
+		for field, value := range want {
+			if !p.whole(key, field, value, live[field]) {
+				return false
+			}
+		}
+		return ok
+	case []any:
+		live, _ := live.([]any)
+		return slices.EqualFunc(want, live, func(w, l any) bool { return p.whole(parent, key, w, l) })
+	default:
+		return want == live || sameQuantity(parent, want, live)
+	}
+}
+
+// defaults are what the server fills into values that are replaced as one: by the value's name, then
+// the field's. One that is missing here costs a request, never a wrong result.
+var defaults = map[[2]string]any{
+	{"fieldRef", "apiVersion"}:      "v1",
+	{"resourceFieldRef", "divisor"}: "0",
+	{"ports", "protocol"}:           "TCP",
+	{"roleRef", "apiGroup"}:         kinds.Role.Group,
+	{"rules", "scope"}:              "*",
+	{"resourceRules", "scope"}:      "*",
+}
+
+func isDefault(name, field string, value any, holder map[string]any) bool {
+	if name == "subjects" && field == "apiGroup" {
+		return value == kinds.Role.Group && holder["kind"] != "ServiceAccount"
+	}
+	known, ok := defaults[[2]string{name, field}]
+	return ok && known == value
+}
+
+// sameQuantity reports whether the server would rewrite want as live, such as 1000m as 1.
+func sameQuantity(parent string, want, live any) bool {
+	if !slices.Contains([]string{"limits", "requests", "hard", "capacity", "overhead"}, parent) {
+		return false
+	}
+	text := fmt.Sprint(want)
+	if len(text) > 20 || slices.ContainsFunc([]byte(text), func(c byte) bool { return c == 'e' || c == 'E' }) {
+		return false // parsing a huge exponent takes minutes
+	}
+	quantity, err := resource.ParseQuantity(text)
+	return err == nil && quantity.String() == live
+}

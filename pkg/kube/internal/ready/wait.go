@@ -1,0 +1,108 @@
+// Package ready waits until objects are ready, and says why one is not.
+package ready
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/hstage/hstage/pkg/kube/internal/api"
+	"github.com/hstage/hstage/pkg/kube/internal/kinds"
+)
+
+// silence is how long a Silent object is given once all others are ready, its controller among them.
+const silence = 10 * time.Second
+
+// Subject is an object to wait for, as it was last seen.
+type Subject struct {
+	api.Ref
+	Object *api.Object
+	Status Status
+}
+
+// Wait polls until every subject is ready, one has failed, or patience runs out. It leaves the last
+// Status in each. progress is told of those that are still pending.
+func Wait(ctx context.Context, client *api.Client, subjects []*Subject, patience time.Duration, progress func([]*Subject)) error {
+	pending := slices.DeleteFunc(slices.Clone(subjects), func(s *Subject) bool {
+		s.Status = Of(s.Object, s.Resource)
+		return s.Status.State == Ready
+	})
+	busy := time.Now() // the last time that something was more than silent
+	_, err := api.Poll(ctx, patience, func() (bool, error) {
+		if err := refresh(ctx, client, pending); err != nil {
+			return false, err
+		}
+		pending = slices.DeleteFunc(pending, in(Ready))
+		if len(pending) == 0 || slices.ContainsFunc(pending, in(Failed)) {
+			return true, nil
+		}
+		if slices.ContainsFunc(pending, in(Pending)) {
+			busy = time.Now()
+		} else if time.Since(busy) > silence {
+			for _, s := range pending {
+				s.Status.State = Ready
+			}
+			pending = nil
+			return true, nil
+		}
+		progress(pending)
+		return false, nil
+	})
+	if err == nil {
+		look := newInquiry(ctx, client)
+		for _, s := range pending {
+			look.addLastEvent(s)
+		}
+	}
+	return err
+}
+
+func in(state State) func(*Subject) bool {
+	return func(s *Subject) bool { return s.Status.State == state }
+}
+
+func refresh(ctx context.Context, client *api.Client, subjects []*Subject) error {
+	refs := make([]api.Ref, len(subjects))
+	for i, s := range subjects {
+		refs[i] = s.Ref
+	}
+	seen, err := client.Observe(ctx, refs)
+	if err := cmp.Or(err, ctx.Err()); err != nil {
+		return err
+	}
+	look := newInquiry(ctx, client)
+	for i, s := range subjects {
+		switch {
+		case seen[i].Err != nil && api.Transient(seen[i].Err):
+			s.Status = Status{Pending, seen[i].Err.Error()}
+		case seen[i].Err != nil:
+			s.Status = Status{Failed, seen[i].Err.Error()}
+		case seen[i].Object == nil:
+			s.Status = look.vanished(s)
+		default:
+			s.Object = seen[i].Object
+			if s.Status = Of(s.Object, s.Resource); s.Status.State != Ready {
+				look.closer(s)
+			}
+		}
+	}
+	return nil
+}
+
+// vanished judges an object that is gone. A Job with a time to live goes however it ended, and then
+// only its events tell.
+func (q *inquiry) vanished(s *Subject) Status {
+	if _, expires, _ := unstructured.NestedInt64(s.Object.Object, "spec", "ttlSecondsAfterFinished"); !expires || s.GroupKind() != kinds.Job {
+		return Status{Failed, "it was deleted"}
+	}
+	for _, event := range q.events(s.Namespace, s.Object.GetUID()) {
+		if slices.Contains([]string{"BackoffLimitExceeded", "DeadlineExceeded", "PodFailurePolicy", "FailedIndexes", "MaxFailedIndexesExceeded"}, event.Reason) {
+			return Status{Failed, fmt.Sprintf("%s: %s", event.Reason, event.Message)}
+		}
+	}
+	return Status{Ready, "finished, and removed by its time to live"}
+}
