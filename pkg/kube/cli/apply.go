@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+	"k8s.io/kubectl/pkg/util/templates"
+
+	"github.com/hstage/hstage/pkg/kube/internal/api"
+	"github.com/hstage/hstage/pkg/kube/internal/apply"
+	"github.com/hstage/hstage/pkg/kube/internal/manifest"
+)
+
+func (a *app) applyCommand() *cobra.Command {
+	var input inputFlags
+	var strategies strategyFlags
+	var flags runFlags
+	command := &cobra.Command{
+		Use:   "apply (-f PATH | -k DIR)",
+		Short: "Bring the cluster to the manifests, each object by the strategy for its kind",
+		Example: templates.Examples(`
+			# Apply a folder, and wait until all of it is ready
+			kubectl hstage apply -f shop/ --wait
+
+			# Ask first: exit 2 if anything would change
+			kubectl hstage apply -k overlays/prod --dry-run --detailed-exitcode
+
+			# Make ConfigMaps exactly their manifests, and delete what has left the folder
+			kubectl hstage apply -f shop/ --strategy-for ConfigMap=create_or_replace --prune --applyset shop`),
+		Args: noArguments,
+		RunE: func(command *cobra.Command, _ []string) error {
+			options, err := flags.options()
+			if err := cmp.Or(err, strategies.fill(&options)); err != nil {
+				return err
+			}
+			return a.report(flags, options, func(options apply.Options) (apply.Report, error) {
+				return a.onInput(command.Context(), input, apply.Run, options)
+			})
+		},
+	}
+	input.addTo(command)
+	strategies.addTo(command)
+	flags.addTo(command, "ready, and Jobs complete")
+	return command
+}
+
+func (a *app) deleteCommand() *cobra.Command {
+	var input inputFlags
+	var flags runFlags
+	command := &cobra.Command{
+		Use:   "delete (-f PATH | -k DIR)",
+		Short: "Delete the manifests' objects, in the reverse of apply's order",
+		Example: templates.Examples(`
+			# See what would go
+			kubectl hstage delete -f shop/ --dry-run
+
+			# Delete it, and wait until it has gone
+			kubectl hstage delete -f shop/ --wait`),
+		Args: noArguments,
+		RunE: func(command *cobra.Command, _ []string) error {
+			options, err := flags.options()
+			if err != nil {
+				return err
+			}
+			return a.report(flags, options, func(options apply.Options) (apply.Report, error) {
+				report, err := a.onInput(command.Context(), input, apply.Delete, options)
+				return report.InDeletionOrder(), err
+			})
+		},
+	}
+	input.addTo(command)
+	flags.addTo(command, "gone")
+	return command
+}
+
+// onInput reads the input and runs a verb on it.
+func (a *app) onInput(ctx context.Context, input inputFlags, verb apply.Verb, options apply.Options) (apply.Report, error) {
+	if err := input.check(); err != nil {
+		return apply.Report{}, err
+	}
+	client, connectErr := a.connect()
+	if connectErr == nil {
+		defer prefetch(ctx, client)()
+	}
+	input.Stdin = a.stdin
+	objects, err := manifest.Load(ctx, input.Input)
+	if err := cmp.Or(err, connectErr); err != nil {
+		return apply.Report{}, err
+	}
+	return verb(ctx, client, objects, options)
+}
+
+// prefetch asks the cluster what it serves while the input is being parsed.
+func prefetch(ctx context.Context, client *api.Client) context.CancelFunc {
+	ctx, cancel := context.WithCancel(ctx)
+	if client.Config.ExecProvider == nil { // a login helper may want the terminal, or the stdin that we are reading
+		go client.Catalog(ctx) //nolint:errcheck // the verb asks again, and gets the same answer
+	}
+	return cancel
+}

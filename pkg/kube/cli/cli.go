@@ -1,0 +1,139 @@
+// Package cli is the command line of kubectl-hstage.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/klog/v2"
+	"k8s.io/kubectl/pkg/util/templates"
+
+	"github.com/hstage/hstage/internal/console"
+	"github.com/hstage/hstage/internal/suggest"
+	"github.com/hstage/hstage/internal/version"
+	"github.com/hstage/hstage/pkg/kube/internal/api"
+	"github.com/hstage/hstage/pkg/kube/internal/module"
+)
+
+func init() {
+	klog.SetLogger(logr.Discard()) // client-go logs what it also returns as an error
+}
+
+// Run runs the command line in args, which starts with the program's name, and returns the exit code.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) (code int) {
+	defer console.Recover(stderr, &code)
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, connection: genericclioptions.NewConfigFlags(true)}
+	root := a.rootCommand()
+	if len(args) == 2 && !isCommand(root, args[1]) && module.IsArgsFile(args[1]) {
+		return module.Run(ctx, args[1], stdin, stdout)
+	}
+	root.SetArgs(append([]string{}, args[min(1, len(args)):]...)) // cobra takes nil for os.Args
+	command, err := root.ExecuteContextC(ctx)
+	if errors.Is(err, errChanged) {
+		return 2
+	}
+	if err == nil {
+		return 0
+	}
+	if !a.printedJSON && command.Annotations[reportsJSON] != "" && asksForJSON(args) {
+		_ = a.printJSON(newDocument(nil, err))
+	}
+	for line := range strings.Lines(err.Error()) {
+		console.Fail(stderr, errors.New(strings.TrimSuffix(line, "\n")))
+	}
+	return 1
+}
+
+// errChanged asks for exit code 2, which is no failure.
+var errChanged = errors.New("something changed")
+
+// app is what all commands share: the streams and the way to the cluster.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	connection     *genericclioptions.ConfigFlags
+	printedJSON    bool
+}
+
+func (a *app) connect() (*api.Client, error) { return api.Connect(a.connection) }
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:         "kubectl-hstage",
+		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl hstage"},
+		Short:       "Apply manifests by per-kind strategy, and set up the cluster autoscaler on Hetzner Cloud",
+		Example: templates.Examples(`
+			# See what would change, then change it
+			kubectl hstage diff -f shop/
+			kubectl hstage apply -f shop/ --wait
+
+			# See which strategy each kind gets
+			kubectl hstage strategies`),
+		Version:       version.String(),
+		Args:          noArguments,
+		RunE:          func(command *cobra.Command, _ []string) error { return command.Help() },
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.CompletionOptions.DisableDefaultCmd = true // kubectl completes its plugins
+	root.SetVersionTemplate("kubectl-hstage {{.Version}}\n")
+	root.SetUsageFunc(usage)
+	root.SetFlagErrorFunc(flagError)
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	a.connection.AddFlags(root.PersistentFlags())
+	root.AddCommand(a.applyCommand(), a.diffCommand(), a.deleteCommand(), a.strategiesCommand(), optionsCommand())
+	return root
+}
+
+func isCommand(root *cobra.Command, word string) bool {
+	return word == "help" || slices.Contains(commandNames(root), word)
+}
+
+func commandNames(parent *cobra.Command) []string {
+	var names []string
+	for _, command := range parent.Commands() {
+		names = append(names, command.Name())
+	}
+	return names
+}
+
+// noArguments is the Args of a command that takes flags only.
+func noArguments(command *cobra.Command, args []string) error {
+	switch {
+	case len(args) == 0:
+		return nil
+	case command.HasSubCommands():
+		return fmt.Errorf("unknown command %q%s", args[0], hintOrHelp(command, args[0], commandNames(command)))
+	case command.Flags().ShorthandLookup("f") != nil:
+		return fmt.Errorf("unexpected argument %q; each file needs its own -f", args[0])
+	default:
+		return fmt.Errorf("unexpected argument %q%s", args[0], hintOrHelp(command, "", nil))
+	}
+}
+
+func flagError(command *cobra.Command, err error) error {
+	var typed string
+	var known []string
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
+		typed = "--" + unknown.GetSpecifiedName()
+		command.Flags().VisitAll(func(flag *pflag.Flag) { known = append(known, "--"+flag.Name) })
+	}
+	return fmt.Errorf("%w%s", err, hintOrHelp(command, typed, known))
+}
+
+func hintOrHelp(command *cobra.Command, typed string, known []string) string {
+	if hint := suggest.Hint(typed, known); hint != "" {
+		return hint
+	}
+	return fmt.Sprintf("; see %s --help", command.CommandPath())
+}

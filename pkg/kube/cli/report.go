@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hstage/hstage/internal/console"
+	"github.com/hstage/hstage/pkg/kube/internal/apply"
+)
+
+// report does work with live progress, prints what it reports, and returns the command's error.
+func (a *app) report(flags runFlags, options apply.Options, work func(apply.Options) (apply.Report, error)) error {
+	start := time.Now()
+	progress := newProgress(a.stderr)
+	options.Progress = progress.show
+	report, err := work(options)
+	progress.clear()
+
+	a.printWarnings(report)
+	if flags.output == "json" {
+		if err := a.printJSON(newDocument(report.Results, err)); err != nil {
+			return err
+		}
+	} else if len(report.Results) > 0 {
+		a.printResults(report.Results)
+		suffix := ""
+		if options.DryRun {
+			suffix = " (dry run)"
+		}
+		fmt.Fprintf(a.stdout, "%s in %.1fs%s\n", report.Summary(), time.Since(start).Seconds(), suffix)
+	}
+	return exitStatus(report, err, flags.detailedExitCode)
+}
+
+func exitStatus(report apply.Report, err error, detailed bool) error {
+	if err == nil && detailed && report.Changed() {
+		return errChanged
+	}
+	return err
+}
+
+func (a *app) printWarnings(report apply.Report) {
+	for _, warning := range report.Warnings {
+		fmt.Fprintln(a.stderr, "warning:", console.Line(warning))
+	}
+}
+
+// printResults prints a line for each object with something to say. The reason for a failure is in
+// the error, which comes last.
+func (a *app) printResults(results []apply.Result) {
+	results = slices.DeleteFunc(slices.Clone(results), func(r apply.Result) bool { return r.Action == apply.Unchanged && r.Message == "" })
+	kindWidth, nameWidth := 0, 0
+	for _, r := range results {
+		kindWidth = max(kindWidth, len(r.Kind))
+		if r.Message != "" && r.Action != apply.Failed {
+			nameWidth = max(nameWidth, len(r.FullName()))
+		}
+	}
+	paint := painter(a.stdout)
+	var table strings.Builder
+	for _, r := range results {
+		if r.Action == apply.Failed {
+			r.Message = ""
+		}
+		rest := console.Line(fmt.Sprintf("%-*s  %-*s  %s", kindWidth, r.Kind, nameWidth, r.FullName(), r.Message))
+		fmt.Fprintf(&table, "%s  %s\n", paint(actionColours[r.Action], fmt.Sprintf("%-9s", r.Action)), rest)
+	}
+	fmt.Fprint(a.stdout, table.String())
+}
+
+type colour string
+
+const (
+	bold   colour = "1"
+	red    colour = "31"
+	green  colour = "32"
+	yellow colour = "33"
+	cyan   colour = "36"
+)
+
+var actionColours = map[apply.Action]colour{
+	apply.Created: green, apply.Updated: yellow, apply.Recreated: yellow, apply.Deleted: red, apply.Skipped: cyan, apply.Failed: red,
+}
+
+// painter returns a function that colours text if w may be coloured.
+func painter(w io.Writer) func(colour, string) string {
+	allowed := console.Colour(w)
+	return func(c colour, text string) string {
+		if !allowed || c == "" {
+			return text
+		}
+		return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
+	}
+}
+
+// reportsJSON annotates a command whose -o json prints a document.
+const reportsJSON = "hstage/reports-json"
+
+// document is the output of -o json.
+type document struct {
+	Changed bool             `json:"changed"`
+	Objects []documentObject `json:"objects"`
+	Error   string           `json:"error,omitempty"`
+}
+
+type documentObject struct {
+	APIVersion string       `json:"apiVersion"`
+	Kind       string       `json:"kind"`
+	Namespace  string       `json:"namespace"`
+	Name       string       `json:"name"`
+	Strategy   string       `json:"strategy"`
+	Action     apply.Action `json:"action"`
+	Message    string       `json:"message"`
+}
+
+func newDocument(results []apply.Result, err error) document {
+	d := document{Changed: apply.Report{Results: results}.Changed(), Objects: make([]documentObject, len(results))}
+	for i, r := range results {
+		d.Objects[i] = documentObject{r.GroupVersion().String(), r.Kind, r.Namespace, r.Name, string(r.Strategy), r.Action, console.Text(r.Message)}
+	}
+	if err != nil {
+		d.Error = console.Text(err.Error())
+	}
+	return d
+}
+
+func (a *app) printJSON(value any) error {
+	a.printedJSON = true
+	encoder := json.NewEncoder(a.stdout)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// asksForJSON looks at the words themselves, since parsing stops at a bad flag.
+func asksForJSON(args []string) bool {
+	line := " " + strings.Join(args, " ") + " "
+	return slices.ContainsFunc([]string{"-o json", "-ojson", "-o=json", "--output json", "--output=json"}, func(spelling string) bool {
+		return strings.Contains(line, " "+spelling+" ")
+	})
+}

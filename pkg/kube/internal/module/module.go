@@ -1,0 +1,130 @@
+// Package module is the Ansible module kube_setup.
+package module
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/hstage/hstage/internal/ansible"
+	"github.com/hstage/hstage/internal/console"
+	"github.com/hstage/hstage/pkg/kube/internal/apply"
+	"github.com/hstage/hstage/pkg/kube/internal/diff"
+)
+
+// IsArgsFile reports whether a program's only argument is the file in which Ansible passes a task's
+// arguments, or "-" for the same on stdin. The program's own name tells nothing, as Ansible changes it.
+func IsArgsFile(path string) bool {
+	if extension := strings.ToLower(filepath.Ext(path)); extension == ".yaml" || extension == ".yml" {
+		return false // a manifest, by someone who forgot `apply -f`
+	}
+	info, err := os.Stat(path)
+	return path == "-" || (err == nil && !info.IsDir())
+}
+
+// Run runs the task whose arguments are in the file at path, writes its result, and returns the exit code.
+func Run(ctx context.Context, path string, stdin io.Reader, stdout io.Writer) int {
+	return Definition.Run(ctx, ansible.File(path, stdin), stdout, func(ctx context.Context, task *ansible.Task) (ansible.Result, error) {
+		report, err := run(ctx, task)
+		if err != nil {
+			err = errors.New(asOptions(console.Text(err.Error())))
+		}
+		return result(task, report), err
+	})
+}
+
+func run(ctx context.Context, task *ansible.Task) (apply.Report, error) {
+	client, err := connect(task)
+	if err != nil {
+		return apply.Report{}, err
+	}
+	options, err := engineOptions(task)
+	if err != nil {
+		return apply.Report{}, err
+	}
+	objects, err := load(ctx, task.Args)
+	if err != nil {
+		return apply.Report{}, err
+	}
+	if task.Args.String("state") == "absent" {
+		return apply.Delete(ctx, client, objects, options)
+	}
+	return apply.Run(ctx, client, objects, options)
+}
+
+// entry is one item of the result's meta.
+type entry struct {
+	Status    bool         `json:"status"`
+	File      *string      `json:"file"`
+	Response  string       `json:"response"`
+	Kind      string       `json:"object_kind"`
+	Name      string       `json:"object_name"`
+	Namespace *string      `json:"object_namespace"`
+	Strategy  string       `json:"strategy"`
+	Action    apply.Action `json:"action"`
+}
+
+func result(task *ansible.Task, report apply.Report) ansible.Result {
+	for _, warning := range report.Warnings {
+		task.Warn(console.Line(warning))
+	}
+	meta := make([]entry, len(report.Results))
+	var diffs []ansible.Diff
+	for i, r := range report.Results {
+		meta[i] = entry{
+			Status: r.Action != apply.Failed, Response: response(r, task.CheckMode), Kind: r.Kind, Name: r.Name,
+			Namespace: orNull(r.Namespace), Strategy: string(r.Strategy), Action: r.Action,
+		}
+		if r.Source != nil {
+			meta[i].Namespace = orNull(r.Source.GetNamespace())
+			if task.Args.Given("file") {
+				meta[i].File = &r.Source.Position.File
+			}
+		}
+		if task.Diff && r.Changed {
+			before, after := diff.Sides(r.Before, r.After)
+			diffs = append(diffs, ansible.Diff{Before: before, After: after, BeforeHeader: r.String(), AfterHeader: meta[i].Response})
+		}
+	}
+	return ansible.Result{Changed: report.Changed(), Fields: map[string]any{"meta": meta}, Diffs: diffs}
+}
+
+func response(r apply.Result, checkMode bool) string {
+	verb := "was " + string(r.Action)
+	switch {
+	case r.Action == apply.Failed:
+		verb = "failed"
+	case r.Action == apply.Unchanged:
+		verb = "is unchanged"
+	case checkMode:
+		verb = "would be " + string(r.Action)
+	}
+	return strings.TrimSuffix(r.String()+" "+verb+": "+asOptions(console.Text(r.Message)), ": ") + "."
+}
+
+func orNull(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}
+
+var flagAdvice = regexp.MustCompile(`--strategy-for \w+=| \(which beats --strategy\)|--allow-data-loss|, and with -R those of its subfolders`)
+
+// asOptions rewords the engine's advice, which names the plugin's flags.
+func asOptions(message string) string {
+	return flagAdvice.ReplaceAllStringFunc(message, func(flag string) string {
+		switch {
+		case flag == "--allow-data-loss":
+			return "allow_data_loss: true"
+		case strings.HasPrefix(flag, "--strategy-for"):
+			return "strategy: "
+		default:
+			return ""
+		}
+	})
+}
