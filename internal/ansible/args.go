@@ -9,12 +9,15 @@ import (
 // option that is unset or null, and panics on a name that is not in the table.
 type Args struct {
 	values map[string]any // has a key for every option
-	given  map[string]bool
+	named  map[string]bool
 }
+
+// Named reports whether the task has the option's key, even if with null.
+func (a Args) Named(name string) bool { return a.named[name] }
 
 // Given reports whether the task itself gave the option a value other than null.
 func (a Args) Given(name string) bool {
-	return a.Raw(name) != nil && a.given[name]
+	return a.Raw(name) != nil && a.named[name]
 }
 
 // Raw returns an option's value, or nil.
@@ -46,10 +49,10 @@ func (a Args) Objects(name string) []Args { return each[Args](a.Raw(name)) }
 
 // Over returns a's options, with what defaults was given for those that a was not.
 func (a Args) Over(defaults Args) Args {
-	merged := Args{values: maps.Clone(a.values), given: maps.Clone(a.given)}
+	merged := Args{values: maps.Clone(a.values), named: maps.Clone(a.named)}
 	for name := range a.values {
-		if !a.Given(name) && defaults.given[name] {
-			merged.values[name], merged.given[name] = defaults.values[name], true
+		if !a.Given(name) && defaults.named[name] {
+			merged.values[name], merged.named[name] = defaults.values[name], true
 		}
 	}
 	return merged

@@ -83,24 +83,30 @@ var codeSpan = regexp.MustCompile("`([^`]*)`")
 
 func markup(text string) string { return codeSpan.ReplaceAllString(text, "C($1)") }
 
+// Meaning is all that the manual says of an option, with `code` in backticks.
+func (o Option) Meaning() string {
+	sentences := []string{o.description()}
+	if o.Required {
+		sentences = slices.Insert(sentences, 0, "Required.")
+	}
+	if o.Default != nil {
+		sentences = append(sentences, fmt.Sprintf("Default `%v`.", o.Default))
+	}
+	for _, alias := range o.Aliases {
+		sentences = append(sentences, fmt.Sprintf("Alias `%s`.", alias))
+	}
+	for _, alias := range o.DeprecatedAliases {
+		sentences = append(sentences, fmt.Sprintf("Deprecated alias `%s`.", alias))
+	}
+	return strings.Join(sentences, " ")
+}
+
 // Markdown returns the options as a table for the manual, without nested ones.
 func (s Spec) Markdown() string {
-	table := "| Option | Type | Meaning |\n|---|---|---|\n"
+	var table strings.Builder
+	table.WriteString("| Option | Type | Meaning |\n|---|---|---|\n")
 	for _, o := range s.Options {
-		meaning := o.description()
-		if o.Required {
-			meaning = "Required. " + meaning
-		}
-		if o.Default != nil {
-			meaning += fmt.Sprintf(" Default `%v`.", o.Default)
-		}
-		for _, alias := range o.Aliases {
-			meaning += fmt.Sprintf(" Alias `%s`.", alias)
-		}
-		for _, alias := range o.DeprecatedAliases {
-			meaning += fmt.Sprintf(" Deprecated alias `%s`.", alias)
-		}
-		table += fmt.Sprintf("| `%s` | %s | %s |\n", o.Name, o.Type, strings.ReplaceAll(meaning, "|", `\|`))
+		fmt.Fprintf(&table, "| `%s` | %s | %s |\n", o.Name, o.Type, strings.ReplaceAll(o.Meaning(), "|", `\|`))
 	}
-	return table
+	return table.String()
 }

@@ -46,10 +46,10 @@ func (v validator) object(spec Spec, input map[string]any, at place) (Args, erro
 	if err := checkPresence(spec, given, at); err != nil {
 		return Args{}, err
 	}
-	args := Args{values: map[string]any{}, given: map[string]bool{}}
+	args := Args{values: map[string]any{}, named: map[string]bool{}}
 	for _, option := range spec.Options {
 		value, ok := given[option.Name]
-		args.values[option.Name], args.given[option.Name] = defaultOf(option), ok && value != nil
+		args.values[option.Name], args.named[option.Name] = defaultOf(option), ok
 		if !ok || value == nil && option.Default == nil && !option.Required {
 			continue
 		}

@@ -2,6 +2,7 @@ package hetzner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -134,4 +135,10 @@ func (a *watcher) endPoll() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.polling, a.lastPoll = false, time.Now()
+}
+
+// ActionFailed reports whether err is from an action that ran and failed, rather than from waiting for it.
+func ActionFailed(err error) bool {
+	_, ok := errors.AsType[hcloud.ActionError](err)
+	return ok
 }

@@ -1,0 +1,243 @@
+// Package converge takes a task's servers to what it wants: it plans for all of them, and writes only
+// if every plan is sound.
+package converge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/hstage/hstage/internal/hetzner"
+	"github.com/hstage/hstage/pkg/server/internal/observe"
+	"github.com/hstage/hstage/pkg/server/internal/plan"
+	"github.com/hstage/hstage/pkg/server/internal/spec"
+)
+
+// Runner carries out one task. Its callbacks are called concurrently.
+type Runner struct {
+	Client    *hetzner.Client
+	Task      spec.Task
+	CheckMode bool
+	Warn      func(message string)
+	Progress  func(server, step string)
+}
+
+// Outcome is what became of one server.
+type Outcome struct {
+	Want     spec.Server
+	Plan     plan.Plan
+	Server   *hcloud.Server    // as last seen; nil if there is none
+	Networks []*hcloud.Network // those that Server refers to
+
+	Changes      []string // what was done, or in check mode would be
+	Created      bool
+	RootPassword string
+	Halted       bool // it was not begun, because another server failed
+	Err          error
+}
+
+// Run returns an Outcome for each of the task's servers. An error means that it could not even look.
+func (r *Runner) Run(ctx context.Context) ([]*Outcome, error) {
+	start := time.Now()
+	jobs, err := r.prepare(ctx, start)
+	if err != nil {
+		return nil, err
+	}
+	ledger := r.audit(jobs)
+	if !anyFailed(jobs) {
+		for _, j := range jobs {
+			j.warnOfPlan()
+		}
+		if r.CheckMode {
+			predict(jobs)
+		} else {
+			r.execute(ctx, jobs, ledger, r.Task.Timeout-time.Since(start))
+			r.reread(ctx, jobs)
+		}
+	}
+	outcomes := make([]*Outcome, len(jobs))
+	for i, j := range jobs {
+		outcomes[i] = &j.Outcome
+	}
+	return outcomes, nil
+}
+
+func (r *Runner) within(ctx context.Context, left time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, left, fmt.Errorf("the timeout of %d seconds has passed", r.Task.Timeout/time.Second))
+}
+
+func (r *Runner) prepare(ctx context.Context, start time.Time) ([]*job, error) {
+	ctx, cancel := r.within(ctx, r.Task.Timeout-time.Since(start))
+	defer cancel()
+	project := observe.NewProject(r.Client, len(r.Task.Servers) > 1)
+	jobs := make([]*job, len(r.Task.Servers))
+	for i, want := range r.Task.Servers {
+		j := &job{runner: r, client: r.Client, Outcome: Outcome{Want: want, Err: r.Task.Invalid[i]}}
+		if jobs[i] = j; j.Err != nil {
+			continue
+		}
+		var err error
+		if j.Server, err = project.Server(ctx, want); err != nil {
+			return nil, err
+		}
+	}
+	each(jobs, func(j *job) error { return j.prepare(ctx, project) })
+	return jobs, nil
+}
+
+// audit refuses plans that get in each other's way.
+func (r *Runner) audit(jobs []*job) *plan.Ledger {
+	ledger := &plan.Ledger{}
+	seen := map[any]bool{}
+	for _, j := range jobs {
+		var identities []any
+		if j.Want.Name != "" {
+			identities = append(identities, j.Want.Name)
+		}
+		if j.Server != nil {
+			identities = append(identities, j.Server.ID)
+		}
+		for _, identity := range identities {
+			if seen[identity] && j.Err == nil {
+				j.Err = hetzner.Refuse(hcloud.ErrorCodeUniquenessError, "server %q is in servers twice", j.Want.Title())
+			}
+			seen[identity] = true
+		}
+		if j.Err == nil {
+			j.Err = ledger.Enter(j.Plan)
+		}
+	}
+	return ledger
+}
+
+func predict(jobs []*job) {
+	for _, j := range jobs {
+		for _, step := range j.Plan.Steps {
+			if step.Op == plan.Stop && j.Want.ShutdownTimeout == 0 {
+				step.Op = cutPower
+			}
+			if step.Visible() && !step.Conditional {
+				j.Changes = append(j.Changes, step.String())
+			}
+		}
+	}
+}
+
+// execute runs the plans, each with the same time left whenever its turn comes.
+func (r *Runner) execute(ctx context.Context, jobs []*job, ledger *plan.Ledger, left time.Duration) {
+	run := func(j *job) error { return j.run(ctx, left) }
+	var first, second, rolling []*job
+	for _, j := range jobs {
+		switch {
+		case len(j.Plan.Steps) == 0:
+		case j.interrupted():
+			rolling = slices.Insert(rolling, 0, j) // it is out of service already
+		case j.Plan.Disrupts():
+			rolling = append(rolling, j)
+		case ledger.Yields(j.Plan):
+			second = append(second, j)
+		default:
+			first = append(first, j)
+		}
+	}
+	var group sync.WaitGroup
+	group.Go(func() { roll(ctx, rolling, r.Task.Serial, run) })
+	each(first, run)
+	each(second, run)
+	group.Wait()
+}
+
+// each does work on all jobs that have not failed, at once.
+func each(jobs []*job, work func(*job) error) {
+	var group sync.WaitGroup
+	for _, j := range jobs {
+		if j.Err == nil {
+			group.Go(func() { j.Err = observe.Safely(func() error { return work(j) }) })
+		}
+	}
+	group.Wait()
+}
+
+// roll does work on at most serial jobs at a time, in order, and begins none after one has failed.
+func roll(ctx context.Context, jobs []*job, serial int, work func(*job) error) {
+	finished := make(chan error)
+	running, failed := 0, false
+	for _, j := range jobs {
+		if running == serial {
+			failed, running = <-finished != nil || failed, running-1
+		}
+		if j.Halted = failed; failed {
+			continue
+		}
+		if j.Err = context.Cause(ctx); j.Err != nil {
+			failed = true
+			continue
+		}
+		running++
+		go func() {
+			j.Err = observe.Safely(func() error { return work(j) })
+			finished <- j.Err
+		}()
+	}
+	for range running {
+		<-finished
+	}
+}
+
+func anyFailed(jobs []*job) bool {
+	return slices.ContainsFunc(jobs, func(j *job) bool { return j.Err != nil })
+}
+
+// A listing is cheaper than asking for more servers than this one by one.
+const fewServers = 3
+
+// reread brings the records of changed servers up to date.
+func (r *Runner) reread(ctx context.Context, jobs []*job) {
+	stale := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return !j.stale || j.Server == nil })
+	patience := r.Task.Timeout
+	if !slices.ContainsFunc(stale, func(j *job) bool { return j.Err == nil }) {
+		patience = briefGrace // the failure is the news
+	}
+	ctx, cancel := grace(ctx, patience)
+	defer cancel()
+	project := observe.NewProject(r.Client, len(stale) > fewServers)
+	for _, j := range stale {
+		server, err := project.Server(ctx, spec.Server{ID: &j.Server.ID})
+		if err == nil {
+			j.Server = server
+		} else if j.Err == nil {
+			j.Err = fmt.Errorf("reading the server afterwards: %w", err)
+		}
+		if j.Server == nil && j.Err == nil && j.Want.State != spec.Absent {
+			j.Err = errGone
+		}
+	}
+}
+
+const briefGrace = 3 * time.Second
+
+// grace returns a context for tidying up: it lasts for limit, but only briefly once ctx has ended.
+func grace(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	outOfTime := errors.New("time ran out")
+	tidying, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	go func() {
+		deadline := time.After(limit)
+		select {
+		case <-ctx.Done():
+			select {
+			case <-time.After(briefGrace):
+			case <-tidying.Done():
+			}
+			cancel(context.Cause(ctx))
+		case <-deadline:
+			cancel(outOfTime)
+		case <-tidying.Done():
+		}
+	}()
+	return tidying, func() { cancel(nil) }
+}

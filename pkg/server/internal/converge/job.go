@@ -1,0 +1,160 @@
+package converge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/hstage/hstage/internal/hetzner"
+	"github.com/hstage/hstage/pkg/server/internal/observe"
+	"github.com/hstage/hstage/pkg/server/internal/plan"
+	"github.com/hstage/hstage/pkg/server/internal/spec"
+)
+
+var errGone = hetzner.Refuse(hcloud.ErrorCodeNotFound, "the server was deleted meanwhile")
+
+// job is the work on one server.
+type job struct {
+	Outcome
+	runner *Runner
+	client *hetzner.Client
+
+	stale      bool      // Server is from before our last write
+	shutdownBy time.Time // until when a shutdown that we asked for may yet happen
+}
+
+func (j *job) marked(label string) bool {
+	if j.Server == nil {
+		return false
+	}
+	_, ok := j.Server.Labels[label]
+	return ok
+}
+
+// interrupted reports whether an earlier run left the server off, and this one is to start it.
+func (j *job) interrupted() bool {
+	return j.marked(spec.ResumeLabel) && j.Server.Status == hcloud.ServerStatusOff && j.Plan.Has(plan.Start)
+}
+
+// prepare makes the plan, for a server on which nothing else is under way.
+func (j *job) prepare(ctx context.Context, project *observe.Project) error {
+	if !observe.InTransition(j.Server) && !j.marked(spec.ResumeLabel) && !j.marked(spec.HaltLabel) {
+		var err error
+		if j.Plan, err = j.makePlan(ctx, project, j.Want); err != nil || !j.minds() {
+			return err
+		}
+		if running, err := observe.Actions(ctx, j.client, j.Server.ID, hcloud.ActionStatusRunning); len(running) == 0 {
+			return err
+		}
+	}
+	j.runner.Progress(j.Want.Title(), "wait for a change that is under way")
+	err := j.settle(ctx)
+	if err == nil {
+		j.Plan, err = j.makePlan(ctx, observe.NewProject(j.client, false), j.Want)
+	}
+	return err
+}
+
+// minds reports whether the plan could be wrong if another run's action is still running, which a
+// server's record does not show.
+func (j *job) minds() bool {
+	return j.Server != nil && slices.ContainsFunc(j.Plan.Steps, func(s plan.Step) bool { return s.Op != plan.Update && s.Op != plan.Delete })
+}
+
+func (j *job) makePlan(ctx context.Context, project *observe.Project, want spec.Server) (plan.Plan, error) {
+	facts, err := project.Facts(ctx, want, j.Server)
+	j.Networks = slices.Concat(facts.Networks, facts.AttachedNetworks)
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	return plan.New(want, facts)
+}
+
+func (j *job) warnOfPlan() {
+	for _, warning := range j.Plan.Warnings {
+		j.runner.Warn(warning)
+	}
+}
+
+func (j *job) warn(format string, args ...any) { j.runner.Warn(fmt.Sprintf(format, args...)) }
+
+// run carries out the plan, and after a failure leaves the server as usable as it can.
+func (j *job) run(outer context.Context, left time.Duration) error {
+	ctx, cancel := j.runner.within(outer, left)
+	defer cancel()
+	steps := j.Plan.Steps
+	for len(steps) > 0 {
+		step := steps[0]
+		steps = steps[1:]
+		err := observe.Safely(func() error { return j.take(ctx, step) })
+		if errors.Is(err, errExists) {
+			steps, err = j.adopt(ctx)
+		}
+		if err != nil {
+			return j.mend(outer, step, err)
+		}
+	}
+	return nil
+}
+
+func (j *job) take(ctx context.Context, step plan.Step) error {
+	switch step.Op {
+	case plan.Create:
+		return j.create(ctx, step)
+	case plan.Update, plan.Mark, plan.Unmark:
+		return j.update(ctx, step)
+	case plan.Start:
+		return j.start(ctx, step)
+	case plan.Stop:
+		return j.stop(ctx)
+	}
+	if step.NeedsOff() {
+		return j.whileOff(ctx, step)
+	}
+	return j.change(ctx, step)
+}
+
+// refresh reads the server's record.
+func (j *job) refresh(ctx context.Context) error {
+	server, err := hetzner.Servers.ByID(ctx, j.client, j.Server.ID)
+	if err != nil {
+		return err
+	}
+	if server == nil {
+		j.stale = true
+		return errGone
+	}
+	j.Server, j.stale = server, false
+	return nil
+}
+
+// settle waits until nothing is under way on the server. Server is nil afterwards if it is gone.
+func (j *job) settle(ctx context.Context) error {
+	server, err := observe.Settle(ctx, j.client, j.Server.ID)
+	if err == nil {
+		j.Server, j.stale = server, false
+	}
+	return err
+}
+
+// mustSettle is settle for a server that has to stay.
+func (j *job) mustSettle(ctx context.Context) error {
+	if err := j.settle(ctx); err != nil || j.Server != nil {
+		return err
+	}
+	return errGone
+}
+
+// record notes a change for the result, given how it ended. One that was refused is none.
+func (j *job) record(change string, accepted bool, err error) {
+	switch {
+	case err == nil:
+		j.Changes = append(j.Changes, change)
+	case accepted || hetzner.Uncertain(err):
+		j.Changes = append(j.Changes, change+" (not confirmed)")
+	}
+}

@@ -1,0 +1,227 @@
+package spec
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/hstage/hstage/internal/ansible"
+)
+
+// Task is all that a task wants.
+type Task struct {
+	Servers []Server
+	Fleet   bool // it has the servers option
+	Serial  int
+	Timeout time.Duration
+
+	// Invalid has an error, or nil, for each of Servers.
+	Invalid []error
+}
+
+// Parse reads options that have passed Options. It reports what is doubtful but usable to warn.
+func Parse(args ansible.Args, warn func(string)) (Task, error) {
+	task := Task{Fleet: args.Given("servers"), Serial: int(min(args.Int("serial"), 1<<20))}
+	entries := []ansible.Args{args}
+	switch {
+	case task.Fleet && args.Given("id"):
+		return task, errors.New("parameters are mutually exclusive: id|servers")
+	case task.Fleet && args.Given("name"):
+		return task, errors.New("parameters are mutually exclusive: name|servers")
+	case task.Fleet:
+		entries = args.Objects("servers")
+	case !args.Named("id") && !args.Named("name"):
+		return task, errors.New("one of the following is required: id, name")
+	}
+	if task.Serial < 1 {
+		return task, fmt.Errorf("serial must be at least 1, got: %d", task.Serial)
+	}
+	var err error
+	if task.Timeout, err = seconds(args, "timeout", 1); err != nil {
+		return task, err
+	}
+	for _, entry := range entries {
+		server, err := parseServer(entry, args, warn)
+		task.Servers, task.Invalid = append(task.Servers, server), append(task.Invalid, err)
+	}
+	return task, nil
+}
+
+func parseServer(entry, defaults ansible.Args, warn func(string)) (Server, error) {
+	args := entry.Over(defaults)
+	s := Server{
+		ID: given(args, "id", args.Int), Name: args.String("name"), State: State(args.String("state")),
+		Type: args.String("server_type"), UpgradeDisk: args.Bool("upgrade_disk"),
+		Image: args.String("image"), AllowDeprecatedImage: args.Bool("image_allow_deprecated"),
+		Location: args.String("location"), Datacenter: args.String("datacenter"), Fallbacks: refs(args, "fallback_locations"),
+		SSHKeys: refs(args, "ssh_keys"), Volumes: refs(args, "volumes"), UserData: userData(args.Raw("user_data")),
+		Firewalls: refs(args, "firewalls"), PlacementGroup: given(args, "placement_group", args.String),
+		Backups: given(args, "backups", args.Bool), Protected: given(args, "delete_protection", args.Bool),
+		Rescue: args.String("rescue_mode") != "", Force: args.Bool("force"),
+	}
+	if entry.Given("datacenter") {
+		s.Location = "" // an entry's datacenter beats the top level's location
+	}
+	for i, family := range []string{"ipv4", "ipv6"} {
+		s.PublicIPs[i] = PublicIP{Family: hcloud.PrimaryIPType(family), Ref: given(args, family, args.String), Enable: given(args, "enable_"+family, args.Bool)}
+	}
+	if s.State == Absent {
+		return s, nil
+	}
+	var err error
+	if s.ShutdownTimeout, err = seconds(args, "shutdown_timeout", 0); err != nil {
+		return s, err
+	}
+	if s.Labels, err = parseLabels(args.Dict("labels"), warn); err != nil {
+		return s, err
+	}
+	if s.Networks, err = parseAttachments(args.Objects("private_networks")); err != nil {
+		return s, err
+	}
+	if mode := args.String("rescue_mode"); mode != "" && mode != string(hcloud.ServerRescueTypeLinux64) {
+		return s, Invalid("type", "value of rescue_mode must be one of: linux64, got: %s", mode)
+	}
+	if args.Raw("delete_protection") != args.Raw("rebuild_protection") {
+		return s, Invalid("delete", "delete_protection and rebuild_protection must have the same value")
+	}
+	return s, nil
+}
+
+func given[T any](args ansible.Args, name string, get func(string) T) *T {
+	if !args.Given(name) {
+		return nil
+	}
+	return new(get(name))
+}
+
+// refs forgives the spaces in `a, b`, which Ansible keeps.
+func refs(args ansible.Args, name string) []string {
+	list := args.Strings(name)
+	for i, ref := range list {
+		list[i] = strings.TrimSpace(ref)
+	}
+	return list
+}
+
+func seconds(args ansible.Args, name string, least int64) (time.Duration, error) {
+	const year = 365 * 24 * 3600
+	n := args.Int(name)
+	if n < least {
+		return 0, fmt.Errorf("%s must be at least %d, got: %d", name, least, n)
+	}
+	return time.Duration(min(n, year)) * time.Second, nil
+}
+
+// userData undoes a habit of ansible-core before 2.19, which turns a variable that holds JSON text
+// into an object.
+func userData(value any) *string {
+	switch value.(type) {
+	case nil:
+		return nil
+	case map[string]any, []any:
+		var text bytes.Buffer
+		encoder := json.NewEncoder(&text)
+		encoder.SetEscapeHTML(false)
+		_ = encoder.Encode(value) // it was decoded from JSON
+		return new(strings.TrimSpace(text.String()))
+	}
+	return new(ansible.Text(value))
+}
+
+func parseLabels(input map[string]any, warn func(string)) (map[string]string, error) {
+	if input == nil {
+		return nil, nil
+	}
+	labels := map[string]string{}
+	for _, key := range slices.Sorted(maps.Keys(input)) {
+		text, respelt := ansible.Text(input[key]), false
+		switch value := input[key].(type) {
+		case map[string]any, []any:
+			return nil, Invalid("labels", "label %q must be text, not a list or an object", key)
+		case bool:
+			text, respelt = strings.ToLower(text), true
+		case json.Number:
+			respelt = strings.Contains(value.String(), ".")
+		}
+		if err := checkLabel(key, text); err != nil {
+			return nil, err
+		}
+		// YAML has already made 1.1 of 1.10, and true of yes.
+		if respelt {
+			warn(fmt.Sprintf("label %q is not text and is stored as %q; quote it to keep your spelling", key, text))
+		}
+		labels[key] = text
+	}
+	return UserLabels(labels), nil
+}
+
+// UserLabels returns a copy of labels without our own.
+func UserLabels(labels map[string]string) map[string]string {
+	theirs := map[string]string{}
+	maps.Copy(theirs, labels)
+	delete(theirs, ResumeLabel)
+	delete(theirs, HaltLabel)
+	return theirs
+}
+
+func parseAttachments(entries []ansible.Args) ([]Attachment, error) {
+	if entries == nil {
+		return nil, nil
+	}
+	attachments := []Attachment{}
+	for _, entry := range entries {
+		a, err := parseAttachment(entry)
+		if err != nil {
+			return nil, fmt.Errorf("network %q: %w", a.Network, err)
+		}
+		attachments = append(attachments, a)
+	}
+	return attachments, nil
+}
+
+func parseAttachment(entry ansible.Args) (a Attachment, err error) {
+	a.Network = strings.TrimSpace(entry.String("name"))
+	if text := entry.String("ip"); text != "" {
+		if a.IP, err = parseAddress("ip", text); err != nil {
+			return a, err
+		}
+	}
+	if text := entry.String("ip_range"); text != "" {
+		if a.Range, err = netip.ParsePrefix(strings.TrimSpace(text)); err != nil || a.Range != a.Range.Masked() {
+			return a, Invalid("ip_range", "ip_range %q is not a subnet like 10.0.1.0/24", text)
+		}
+		if a.IP.IsValid() && !a.Range.Contains(a.IP) {
+			return a, Invalid("ip", "ip %s is outside ip_range %s", a.IP, a.Range)
+		}
+	}
+	if entry.Given("alias_ips") {
+		a.Aliases = []netip.Addr{}
+	}
+	for _, text := range entry.Strings("alias_ips") {
+		alias, err := parseAddress("alias_ips", text)
+		if err != nil {
+			return a, err
+		}
+		if alias == a.IP || slices.Contains(a.Aliases, alias) {
+			return a, Invalid("alias_ips", "%s is given twice", alias)
+		}
+		a.Aliases = append(a.Aliases, alias)
+	}
+	return a, nil
+}
+
+func parseAddress(field, text string) (netip.Addr, error) {
+	address, err := netip.ParseAddr(strings.TrimSpace(text))
+	if err != nil || !address.Is4() {
+		return address, Invalid(field, "%s %q is not an IPv4 address", field, text)
+	}
+	return address, nil
+}

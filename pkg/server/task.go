@@ -1,0 +1,60 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/hstage/hstage/internal/ansible"
+	"github.com/hstage/hstage/internal/hetzner"
+	"github.com/hstage/hstage/pkg/server/internal/converge"
+	"github.com/hstage/hstage/pkg/server/internal/spec"
+)
+
+// The default timeout is for slow creations. An API that is down should be reported long before.
+const defaultPatience = 2 * time.Minute
+
+func (c command) converge(ctx context.Context, task *ansible.Task) (ansible.Result, error) {
+	wanted, err := spec.Parse(task.Args, task.Warn)
+	if err != nil {
+		return ansible.Result{}, err
+	}
+	client, err := c.connect(task.Args, wanted.Timeout)
+	if err != nil {
+		return ansible.Result{}, err
+	}
+	defer client.Close()
+	task.Mask(client.Token())
+
+	runner := converge.Runner{Client: client, Task: wanted, CheckMode: task.CheckMode, Warn: task.Warn, Progress: c.progress()}
+	outcomes, err := runner.Run(ctx)
+	switch {
+	case err != nil:
+		return ansible.Result{Fields: withFailure(map[string]any{}, err)}, err
+	case wanted.Fleet:
+		return reportFleet(outcomes)
+	}
+	return reportOne(outcomes[0])
+}
+
+func (c command) connect(args ansible.Args, timeout time.Duration) (*hetzner.Client, error) {
+	// An empty variable must not hand the task to whichever project the environment names.
+	for _, option := range []string{"api_token", "hcloud_context"} {
+		if args.Given(option) && strings.TrimSpace(args.String(option)) == "" && strings.TrimSpace(args.String("api_token")) == "" {
+			return nil, errors.New(option + " is empty; give it a value, or leave it out to use the environment")
+		}
+	}
+	opts := hetzner.Options{
+		Token: args.String("api_token"), Context: args.String("hcloud_context"), Endpoint: args.String("api_endpoint"),
+		Patience: defaultPatience, BusyPatience: timeout, Dial: c.dial,
+	}
+	if args.Given("timeout") {
+		opts.Patience = timeout
+	}
+	client, err := hetzner.New(opts)
+	if errors.Is(err, hetzner.ErrNoToken) {
+		return nil, errors.New("missing required arguments: api_token; give it or hcloud_context, or set HCLOUD_TOKEN")
+	}
+	return client, err
+}
