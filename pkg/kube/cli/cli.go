@@ -91,7 +91,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	a.connection.AddFlags(root.PersistentFlags())
-	root.AddCommand(a.applyCommand(), a.diffCommand(), a.deleteCommand(), a.strategiesCommand(), optionsCommand())
+	root.AddCommand(a.applyCommand(), a.diffCommand(), a.deleteCommand(), a.strategiesCommand(), a.autoscalerCommand(), optionsCommand())
 	return root
 }
 

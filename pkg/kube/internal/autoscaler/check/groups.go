@@ -38,7 +38,7 @@ func (c *checker) groups(network *hcloud.Network) {
 		}
 	}
 	for _, pool := range c.foreignPools() {
-		if servers := append(inside[pool.Name], outside[pool.Name]...); len(servers) > 0 && c.File.PoolOf(pool.Name) < 0 {
+		if servers := slices.Concat(inside[pool.Name], outside[pool.Name]); len(servers) > 0 && c.File.PoolOf(pool.Name) < 0 {
 			c.lostInTakeover(pool, servers)
 			delete(inside, pool.Name)
 		}

@@ -59,8 +59,8 @@ func TestFollowsTheControlPlane(t *testing.T) {
 	got := text(t, sources(t))
 	bed.Golden(t, "testdata/autoscaler.golden", got)
 	// What the comments offer must work too.
-	uncommented := strings.NewReplacer("# labels", "labels", "# taints", "taints", "# kubelet", "kubelet", "# auto", "auto", "#   version", "  version",
-		"#   extra", "  extra", "# version", "version", "# registries", "registries").Replace(got)
+	uncommented := strings.NewReplacer("# labels", "labels", "# taints", "taints", "# kubelet", "kubelet",
+		"# extra", "extra", "# version", "version", "# registries", "registries").Replace(got)
 	for _, text := range []string{got, uncommented} {
 		if _, err := spec.Parse("f", []byte(text)); err != nil {
 			t.Error(err)

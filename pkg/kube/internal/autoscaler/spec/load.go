@@ -64,6 +64,9 @@ func (f *File) complete() {
 	f.SSH.Bastion.KeyFile = cmp.Or(f.source.Resolve(f.SSH.Bastion.KeyFile), f.SSH.KeyFile)
 }
 
+// Name returns the file's path, as it was given.
+func (f *File) Name() string { return f.source.Name }
+
 // Position returns "FILE:LINE" for a key's path, such as pools[0].name.
 func (f *File) Position(path string) string { return f.source.Position(path) }
 

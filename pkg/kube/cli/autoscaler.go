@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/kubectl/pkg/util/templates"
+
+	"github.com/hstage/hstage/internal/hetzner"
+	"github.com/hstage/hstage/pkg/kube/internal/api"
+	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/spec"
+)
+
+func (a *app) autoscalerCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "autoscaler",
+		Short: "Set up and look after the cluster autoscaler for k3s on Hetzner Cloud",
+		Example: templates.Examples(`
+			# Write autoscaler.yaml, find its mistakes, and set the autoscaler up
+			kubectl hstage autoscaler init
+			kubectl hstage autoscaler check
+			kubectl hstage autoscaler apply --wait`),
+		Args: noArguments,
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	command.AddCommand(
+		a.autoscalerInitCommand(), a.autoscalerCheckCommand(), a.autoscalerRenderCommand(),
+		a.autoscalerDiffCommand(), a.autoscalerApplyCommand(), a.autoscalerSchemaCommand(),
+	)
+	return command
+}
+
+// autoscalerFlags say which file and which Hetzner project.
+type autoscalerFlags struct {
+	path          string
+	hcloudContext string
+}
+
+func (f *autoscalerFlags) addTo(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVarP(&f.path, "filename", "f", "autoscaler.yaml", "the autoscaler's `FILE`")
+	flags.StringVar(&f.hcloudContext, "hcloud-context", "", "take the Hetzner token from the hcloud CLI's context of this `NAME`")
+	command.Args = func(command *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			return fmt.Errorf("unexpected argument %q; name the file with -f", args[0])
+		}
+		return nil
+	}
+}
+
+func (f *autoscalerFlags) hetzner() (*hetzner.Client, error) {
+	return hetzner.New(hetzner.Options{Context: f.hcloudContext, UseActiveContext: true})
+}
+
+// loadAutoscaler is spec.Load, and makes sure that -n agrees with the file.
+func (a *app) loadAutoscaler(flags autoscalerFlags) (*spec.File, error) {
+	file, err := spec.Load(flags.path)
+	if namespace := *a.connection.Namespace; file != nil && namespace != "" && namespace != file.Autoscaler.Namespace {
+		return nil, fmt.Errorf("-n is %s, but %s has the autoscaler in %s; drop the flag, or set autoscaler.namespace", namespace, flags.path, file.Autoscaler.Namespace)
+	}
+	return file, err
+}
+
+// connectTyped is connect, with a typed client for the same cluster.
+func (a *app) connectTyped() (*api.Client, kubernetes.Interface, error) {
+	client, err := a.connect()
+	if err != nil {
+		return nil, nil, err
+	}
+	typed, err := kubernetes.NewForConfig(client.Config)
+	return client, typed, err
+}
+
+func (a *app) autoscalerSchemaCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "schema",
+		Short: "Print the file's JSON Schema, for completion in an editor",
+		Example: templates.Examples(`
+			# Then start the file with the comment: yaml-language-server: $schema=autoscaler.schema.json
+			kubectl hstage autoscaler schema > autoscaler.schema.json`),
+		Args: noArguments,
+		RunE: func(*cobra.Command, []string) error {
+			schema, err := spec.Schema()
+			if err == nil {
+				_, err = a.stdout.Write(schema)
+			}
+			return err
+		},
+	}
+}

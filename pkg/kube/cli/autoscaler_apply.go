@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/kubectl/pkg/util/templates"
+
+	"github.com/hstage/hstage/internal/console"
+	"github.com/hstage/hstage/pkg/kube/internal/apply"
+	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/check"
+	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/install"
+	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/render"
+)
+
+func (a *app) autoscalerApplyCommand() *cobra.Command {
+	var flags autoscalerFlags
+	var run runFlags
+	var createTokenSecret bool
+	command := &cobra.Command{
+		Use:   "apply",
+		Short: "Check, then set the autoscaler up or take over kube-hetzner's",
+		Example: templates.Examples(`
+			# Set it up, and wait until it runs
+			kubectl hstage autoscaler apply --wait
+
+			# In a cluster that has no Secret with the Hetzner token yet
+			kubectl hstage autoscaler apply --create-token-secret`),
+		RunE: func(command *cobra.Command, _ []string) error {
+			options, err := run.options()
+			if err != nil {
+				return err
+			}
+			return a.report(run, options, func(options apply.Options) (apply.Report, error) {
+				plan, err := a.planAutoscaler(command.Context(), flags, createTokenSecret, run.output == "json")
+				if err != nil {
+					return apply.Report{}, err
+				}
+				return install.Apply(command.Context(), plan.client, plan.File, plan.objects, options)
+			})
+		},
+	}
+	flags.addTo(command)
+	run.addTo(command, "ready")
+	addCreateTokenSecret(command, &createTokenSecret, "if the Secret with the Hetzner token is missing, make it from your token")
+	return command
+}
+
+func (a *app) autoscalerDiffCommand() *cobra.Command {
+	var flags autoscalerFlags
+	var createTokenSecret, detailedExitCode bool
+	command := &cobra.Command{
+		Use:   "diff",
+		Short: "Show what apply would change, with the user data decoded and its secrets masked",
+		Example: templates.Examples(`
+			# In CI: exit 2 if the cluster differs from the file
+			kubectl hstage autoscaler diff --detailed-exitcode`),
+		RunE: func(command *cobra.Command, _ []string) error {
+			plan, err := a.planAutoscaler(command.Context(), flags, createTokenSecret, false)
+			if err != nil {
+				return err
+			}
+			report, err := install.Apply(command.Context(), plan.client, plan.File, plan.objects, apply.Options{DryRun: true})
+			a.printDiff(report)
+			return exitStatus(report, errors.Join(err, a.printConfigDiff(plan)), detailedExitCode)
+		},
+	}
+	flags.addTo(command)
+	addDetailedExitCode(command, &detailedExitCode)
+	addCreateTokenSecret(command, &createTokenSecret, "take it that apply will make a missing token Secret")
+	return command
+}
+
+// autoscalerPlan is what a check without errors leads to.
+type autoscalerPlan struct {
+	*autoscalerFacts
+	setup   render.Setup
+	objects []*unstructured.Unstructured
+}
+
+// planAutoscaler checks, and prints the findings. With inError it returns the errors among them instead,
+// for a JSON document to carry.
+func (a *app) planAutoscaler(ctx context.Context, flags autoscalerFlags, createTokenSecret, inError bool) (autoscalerPlan, error) {
+	facts, err := a.gather(ctx, flags, toInstall)
+	if err != nil {
+		return autoscalerPlan{}, err
+	}
+	facts.CreateTokenSecret = createTokenSecret
+	report := check.Run(facts.Facts)
+	err = verdict(report)
+	if count := report.Count(check.Error); inError && count > 0 {
+		var errs []error
+		for _, finding := range report.Findings[:count] {
+			errs = append(errs, errors.New(finding.Message))
+		}
+		report.Findings, err = report.Findings[count:], errors.Join(errs...)
+	}
+	if printFindings(a.stderr, report); err != nil {
+		return autoscalerPlan{}, err
+	}
+
+	plan := autoscalerPlan{autoscalerFacts: facts, setup: report.Setup}
+	if facts.Cluster.TokenSecret == nil {
+		plan.setup.HetznerToken = facts.hetznerToken
+		if plan.objects, err = plan.setup.TokenSecret(!facts.Cluster.HasNamespace); err != nil {
+			return autoscalerPlan{}, err
+		}
+	}
+	objects, err := plan.setup.Objects()
+	plan.objects = append(plan.objects, objects...)
+	return plan, err
+}
+
+// printConfigDiff shows what the masked Secret hides.
+func (a *app) printConfigDiff(plan autoscalerPlan) error {
+	data, err := plan.setup.Config()
+	if err != nil {
+		return err
+	}
+	wanted, err := render.ParseConfig(data)
+	if err != nil {
+		return err
+	}
+	var live render.Config
+	if installed := plan.Cluster.Installed; installed != nil {
+		live = installed.Config
+	}
+	paint := painter(a.stdout)
+	for i, change := range render.Compare(live, wanted) {
+		if i == 0 {
+			fmt.Fprintln(a.stdout, paint(bold, "# The autoscaler's config, decoded"))
+		}
+		name := "config " + change.Name
+		for line := range strings.Lines(console.Text(udiff.Unified(name+" (live)", name+" (wanted)", change.Before, change.After))) {
+			fmt.Fprintln(a.stdout, paint(diffColours[line[0]], strings.TrimSuffix(line, "\n")))
+		}
+	}
+	return nil
+}

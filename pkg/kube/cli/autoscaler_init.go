@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/kubectl/pkg/util/templates"
+
+	"github.com/hstage/hstage/internal/console"
+	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/scaffold"
+	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/spec"
+)
+
+func (a *app) autoscalerInitCommand() *cobra.Command {
+	var flags autoscalerFlags
+	command := &cobra.Command{
+		Use:   "init",
+		Short: "Write a commented file, filled in from the cluster and the project",
+		Example: templates.Examples(`
+			# Write autoscaler.yaml; if an autoscaler runs already, with its pools
+			kubectl hstage autoscaler init
+
+			# For another cluster and project
+			kubectl hstage autoscaler init -f prod.yaml --context prod --hcloud-context prod`),
+		RunE: func(command *cobra.Command, _ []string) error { return a.initAutoscaler(command.Context(), flags) },
+	}
+	flags.addTo(command)
+	return command
+}
+
+func (a *app) initAutoscaler(ctx context.Context, flags autoscalerFlags) error {
+	exists := fmt.Errorf("%s exists, and init overwrites nothing; edit it, or name another file with -f", flags.path)
+	if _, err := os.Lstat(flags.path); err == nil {
+		return exists
+	}
+	settings := spec.Defaults().Autoscaler
+	settings.Namespace = cmp.Or(*a.connection.Namespace, settings.Namespace)
+	sources := a.scaffoldSources(ctx, flags, settings)
+	if ctx.Err() != nil {
+		return errors.New("interrupted; nothing was written")
+	}
+	guess := scaffold.Guess(sources)
+	guess.Autoscaler = settings
+	text, err := scaffold.Text(guess, sources.ClusterVersion)
+	if err != nil {
+		return err
+	}
+	if err := writeNew(flags.path, text); errors.Is(err, fs.ErrExist) {
+		return exists
+	} else if err != nil {
+		return err
+	}
+	if _, problems := spec.Parse(flags.path, []byte(text)); problems != nil {
+		for line := range strings.Lines(problems.Error()) {
+			fmt.Fprintln(a.stderr, "warning:", console.Line(line))
+		}
+	}
+	_, err = fmt.Fprintf(a.stdout, "wrote %s; edit it, export K3S_TOKEN, and run `kubectl hstage autoscaler check`\n", flags.path)
+	return err
+}
+
+// scaffoldSources reads what it can, and warns of the rest.
+func (a *app) scaffoldSources(ctx context.Context, flags autoscalerFlags, settings spec.Autoscaler) scaffold.Sources {
+	var facts autoscalerFacts
+	for _, err := range []error{facts.readProject(ctx, flags, spec.Image{}), facts.readCluster(ctx, a, settings, toInstall)} {
+		if err != nil && ctx.Err() == nil {
+			fmt.Fprintln(a.stderr, "warning: filling in less:", console.Line(err.Error()))
+		}
+	}
+	sources := scaffold.Sources{ClusterVersion: facts.ClusterVersion}
+	if facts.Project != nil {
+		sources.Project = *facts.Project
+	}
+	if facts.Cluster != nil {
+		sources.Cluster = *facts.Cluster
+	}
+	if facts.client != nil {
+		if server, err := url.Parse(facts.client.Config.Host); err == nil {
+			sources.APIHost = server.Hostname()
+		}
+	}
+	return sources
+}
+
+// writeNew leaves the whole file or none.
+func writeNew(path, text string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	if err = errors.Join(err, file.Close()); err != nil {
+		_ = os.Remove(path)
+	}
+	return err
+}

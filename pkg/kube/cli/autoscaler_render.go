@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/kubectl/pkg/util/templates"
+
+	"github.com/hstage/hstage/internal/suggest"
+	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/check"
+	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/render"
+)
+
+type renderFlags struct {
+	showSecrets, noSecret, offline bool
+	pool                           string
+}
+
+func (a *app) autoscalerRenderCommand() *cobra.Command {
+	var flags autoscalerFlags
+	var how renderFlags
+	command := &cobra.Command{
+		Use:   "render",
+		Short: "Print the manifests, or one pool's user data",
+		Example: templates.Examples(`
+			# For GitOps: all but the Secret, with no cluster and no Hetzner token
+			kubectl hstage autoscaler render --offline --no-secret > autoscaler.manifests.yaml
+
+			# See what a new node of the pool "small" will do
+			kubectl hstage autoscaler render --user-data small`),
+		RunE: func(command *cobra.Command, _ []string) error {
+			if how.noSecret && (how.showSecrets || how.pool != "") {
+				return errors.New("--no-secret goes with neither --show-secrets nor --user-data")
+			}
+			needs := toRender
+			if how.offline {
+				needs = fileOnly
+			}
+			facts, err := a.gather(command.Context(), flags, needs)
+			if err != nil {
+				return err
+			}
+			report := check.Run(facts.Facts)
+			printFindings(a.stderr, report)
+			if err := verdict(report); err != nil {
+				return err
+			}
+			return a.printRendered(report.Setup, how)
+		},
+	}
+	flags.addTo(command)
+	command.Flags().BoolVar(&how.showSecrets, "show-secrets", false, "print the k3s token and other secrets instead of masking them")
+	command.Flags().BoolVar(&how.noSecret, "no-secret", false, "leave the Secret out")
+	command.Flags().BoolVar(&how.offline, "offline", false, "ask neither the cluster nor Hetzner; the file must give ids and versions")
+	command.Flags().StringVar(&how.pool, "user-data", "", "print the cloud-init of this `POOL` instead of the manifests")
+	return command
+}
+
+func (a *app) printRendered(setup render.Setup, how renderFlags) error {
+	produce := how.manifests
+	if how.pool != "" {
+		produce = how.userData
+	}
+	text, err := produce(setup)
+	if err != nil {
+		return err
+	}
+	if _, err := fmt.Fprint(a.stdout, text); err != nil {
+		return err
+	}
+	if !how.showSecrets && !how.noSecret {
+		fmt.Fprintln(a.stderr, "note: secrets are masked, so this output cannot be used as it is; --show-secrets prints them")
+	}
+	return nil
+}
+
+func (f renderFlags) manifests(setup render.Setup) (string, error) {
+	objects, err := setup.Objects()
+	switch {
+	case err != nil:
+		return "", err
+	case f.showSecrets:
+		return render.Manifests(objects, render.ShowSecrets)
+	case f.noSecret:
+		return render.Manifests(objects, render.OmitSecrets)
+	default:
+		return render.Manifests(objects, render.MaskSecrets)
+	}
+}
+
+func (f renderFlags) userData(setup render.Setup) (string, error) {
+	var names []string
+	for _, pool := range setup.File.Pools {
+		names = append(names, pool.Name)
+	}
+	index := slices.Index(names, f.pool)
+	if index < 0 {
+		index = setup.File.PoolOf(f.pool)
+	}
+	if index < 0 {
+		return "", fmt.Errorf("%s has no pool %q%s", setup.File.Name(), f.pool, cmp.Or(suggest.Hint(f.pool, names), "; use one of "+strings.Join(names, ", ")))
+	}
+	text, err := setup.UserData(setup.File.Pools[index])
+	if err != nil || f.showSecrets {
+		return text, err
+	}
+	return render.Masked(text)
+}
