@@ -84,6 +84,9 @@ func (o Options) Parse(name string, text []byte, into any) (*File, error) {
 // Has reports whether the file gives path a value other than null.
 func (f *File) Has(path string) bool { return f.given[path] }
 
+// Mentions reports whether the file has the key at path, even if it is null.
+func (f *File) Mentions(path string) bool { return f.lines[path] > 0 }
+
 // Line returns the line of path, or else of the nearest key above it, or else 1.
 func (f *File) Line(path string) int {
 	for ; path != ""; path = parent(path) {
