@@ -20,10 +20,9 @@ from .binaries import find_binary
 BINARY = "ansible-hcloud-inventory"
 PROTOCOL = 1
 
-# These hold expressions that are evaluated later, for each host.
-PER_HOST_OPTIONS = frozenset({"hostname", "compose", "groups", "keyed_groups"})
-CACHE_OPTIONS = frozenset({"cache", "cache_plugin", "cache_timeout", "cache_connection", "cache_prefix"})
-ANSIBLE_OPTIONS = PER_HOST_OPTIONS | CACHE_OPTIONS | {"plugin", "strict", "leading_separator", "use_extra_vars"}
+CONSTRUCTED_OPTIONS = {"compose", "groups", "keyed_groups", "strict", "leading_separator", "use_extra_vars"}
+CACHE_OPTIONS = {"cache", "cache_plugin", "cache_timeout", "cache_connection", "cache_prefix"}
+ANSIBLE_OPTIONS = CONSTRUCTED_OPTIONS | CACHE_OPTIONS | {"plugin", "hostname"}
 
 
 class BinaryInventory(BaseInventoryPlugin, Constructable, Cacheable):
@@ -33,13 +32,18 @@ class BinaryInventory(BaseInventoryPlugin, Constructable, Cacheable):
         return bool(super().verify_file(path)) and path.lower().endswith((".yml", ".yaml"))
 
     def set_options(self, task_keys: Any = None, var_options: Any = None, direct: Any = None) -> None:
-        # The binary checks the other keys, with their lines and after templating.
+        # The binary checks the other keys, after templating.
         own = {key: value for key, value in (direct or {}).items() if key in ANSIBLE_OPTIONS}
-        super().set_options(task_keys=task_keys, var_options=var_options, direct=own)
+        try:
+            super().set_options(task_keys=task_keys, var_options=var_options, direct=own)
+        except AnsibleError:
+            _run({**self._file(direct), "key_only": True})  # its error names the line, and Ansible's does not
+            raise
 
     def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
         super().parse(inventory, loader, path, cache)
-        request = self._request(path, self._read_config_data(path), refresh=not cache)
+        self._path = path
+        request = {**self._file(self._read_config_data(path)), **self._options_for_binary(), "refresh": not cache}
         reply = self._through_cache_plugin(request) if request["cache_plugin"] else _decode(_run(request))
         for note in reply.get("notes", "").splitlines():
             self.display.vv(f"{path}: {note}")
@@ -48,29 +52,24 @@ class BinaryInventory(BaseInventoryPlugin, Constructable, Cacheable):
         for name, host in self._named(reply.get("hosts", [])).items():
             self._add_host(name, host)
 
-    def _request(self, path: str, config: Mapping[Any, Any], refresh: bool) -> dict[str, Any]:
+    def _file(self, config: Mapping[Any, Any]) -> dict[str, Any]:
+        text = Path(self._path).read_bytes()
+        if text.startswith(b"$ANSIBLE_VAULT"):
+            # The public way, get_real_file, would put the plain text on disk.
+            text = self.loader._get_file_contents(self._path)[0]
         self.templar.available_variables = self._vars
-        shared = {key: value for key, value in config.items() if key not in PER_HOST_OPTIONS}
+        values = self._resolved("", {key: value for key, value in config.items() if key not in ANSIBLE_OPTIONS})
+        return {"path": self._path, "text": base64.b64encode(text).decode(), "values": dict(values)}
+
+    def _options_for_binary(self) -> dict[str, Any]:
         caching = bool(self.get_option("cache"))
         return {
-            "protocol": PROTOCOL,
-            "path": path,
-            "text": base64.b64encode(self._text(path)).decode(),
-            "values": dict(self._resolved("", shared)),
             "cache": caching,
             "cache_timeout": self.get_option("cache_timeout"),
             # The default cache plugin forgets all when Ansible exits, so the binary's cache stands in for it.
             "cache_plugin": caching and self.get_option("cache_plugin").split(".")[-1] != "memory",
-            "refresh": refresh,
             "renames": bool(self.get_option("hostname")),
         }
-
-    def _text(self, path: str) -> bytes:
-        text = Path(path).read_bytes()
-        if text.startswith(b"$ANSIBLE_VAULT"):
-            # The public way, get_real_file, would put the plain text on disk.
-            return bytes(self.loader._get_file_contents(path)[0])
-        return text
 
     def _resolved(self, path: str, value: Any) -> Iterator[tuple[str, Any]]:
         """Yield each value that is vaulted or a template, in plain, with its key's path."""
@@ -151,10 +150,9 @@ class BinaryInventory(BaseInventoryPlugin, Constructable, Cacheable):
 
 def _run(request: dict[str, Any]) -> str:
     command = [find_binary(BINARY), "--ansible-plugin"]
+    text = json.dumps({"protocol": PROTOCOL, **request}, default=str)
     try:
-        done = subprocess.run(
-            command, input=json.dumps(request, default=str), capture_output=True, encoding="utf-8", check=False
-        )
+        done = subprocess.run(command, input=text, capture_output=True, encoding="utf-8", check=False)
     except OSError as error:
         raise AnsibleParserError(f"{command[0]}: {error.strerror}; is it built for this platform?") from None
     if done.returncode != 0:

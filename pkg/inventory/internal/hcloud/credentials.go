@@ -29,8 +29,8 @@ func (c Credentials) check(file *config.File, path string) {
 		switch at := config.Join(path, key); {
 		case value != "":
 			given = append(given, key)
-		case file.Has(at):
-			// As from a lookup of an unset variable. Falling back could list another project.
+		case file.Has(at), path != "" && file.Mentions(at): // a bare key at the top is in old plugins' files
+			// As after envsubst, or a lookup of an unset variable. Falling back could list another project.
 			file.Errorf(at, "%s is empty; give it a value, or remove it to use the environment's token", key)
 		}
 	}

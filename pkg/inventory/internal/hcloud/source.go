@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
@@ -80,7 +81,10 @@ func (s *Source) observe(ctx context.Context) (project, error) {
 	if selector == "" {
 		p.selected = p.networks
 	}
-	if hcloud.IsError(err, hcloud.ErrorCodeInvalidInput) && selector != "" {
+	switch {
+	case hcloud.IsError(err, hcloud.ErrorCodeUnauthorized):
+		return p, fmt.Errorf("%s refuses the token (unauthorized); check that it is whole and has not been deleted", s.client.Endpoint())
+	case hcloud.IsError(err, hcloud.ErrorCodeInvalidInput) && selector != "":
 		return p, fmt.Errorf("the label selector %q is refused: %w", selector, err)
 	}
 	return p, err
@@ -88,7 +92,9 @@ func (s *Source) observe(ctx context.Context) (project, error) {
 
 func list[T any](ctx context.Context, client *hetzner.Client, kind hetzner.Kind[T], query url.Values, into *[]*T) func() error {
 	return func() (err error) {
-		*into, err = kind.List(ctx, client, query)
-		return err
+		if *into, err = kind.List(ctx, client, query); err != nil {
+			return fmt.Errorf("listing the %ss: %w", strings.ReplaceAll(kind.Name, "_", " "), err)
+		}
+		return nil
 	}
 }

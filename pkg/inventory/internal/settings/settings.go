@@ -97,7 +97,7 @@ func Parse(in Input) (Config, error) {
 		file.Errorf(c.PluginKeys[0], "only the Ansible plugin applies %s; add plugin: hstage.hcloud.inventory", strings.Join(c.PluginKeys, " and "))
 	}
 	r.check(doc.Top, "")
-	if file.Has("sources") {
+	if file.Mentions("sources") {
 		c.Blocks = r.listed(doc.Top, doc.Sources)
 	} else {
 		c.Blocks = []Block{r.finish(doc.Top, "")}
@@ -131,22 +131,27 @@ func (r reader) listed(top Block, sources []config.Value) []Block {
 		if own.Hcloud.Credentials != (hcloud.Credentials{}) { // or an inherited token would beat the source's own context
 			block.Hcloud.Credentials = own.Hcloud.Credentials
 		}
-		block.Kind = cmp.Or(block.Kind, Hcloud)
 		block.Label = fmt.Sprintf("%s at %s", path, r.file.Position(path))
 		if own.Name != "" {
 			block.Label = fmt.Sprintf("source %q at %s", own.Name, r.file.Position(path))
 		}
 		blocks = append(blocks, r.finish(block, path))
 	}
+	for kind, given := range r.givenByKind("") {
+		if len(given) > 0 && len(blocks) > 0 && !slices.ContainsFunc(blocks, func(b Block) bool { return b.Kind == kind }) {
+			r.file.Errorf(given[0], "%s needs source: %s, and no source is of that kind", given[0], kind)
+		}
+	}
 	return blocks
 }
 
 // finish settles the block's kind, and its paths.
 func (r reader) finish(block Block, path string) Block {
-	keys := map[string][]string{Hcloud: r.given(path, config.Keys[hcloud.Settings]()), Heat: r.given(path, config.Keys[heat.Settings]())}
+	keys := r.givenByKind(path)
+	misspelt := block.Kind == "" && r.file.Has(config.Join(path, "source")) // and reported already
 	switch {
 	case block.Kind != "":
-	case len(keys[Hcloud]) > 0 || r.plugin == netgoPlugin:
+	case path != "" || len(keys[Hcloud]) > 0 || r.plugin == netgoPlugin:
 		block.Kind = Hcloud
 	case r.Kind == "" && os.Getenv(heat.ConfigVariable) != "":
 		block.Kind = Heat
@@ -155,7 +160,7 @@ func (r reader) finish(block Block, path string) Block {
 	}
 	for kind, given := range keys {
 		for _, key := range given {
-			if kind != block.Kind {
+			if kind != block.Kind && !misspelt {
 				r.file.Errorf(config.Join(path, key), "%s needs source: %s, and this source is %s", key, kind, block.Kind)
 			}
 		}
@@ -190,6 +195,10 @@ func (r reader) check(block Block, path string) {
 			file.Errorf(config.Join(path, key), "%s is a template, which only the Ansible plugin fills in", key)
 		}
 	}
+}
+
+func (r reader) givenByKind(path string) map[string][]string {
+	return map[string][]string{Hcloud: r.given(path, config.Keys[hcloud.Settings]()), Heat: r.given(path, config.Keys[heat.Settings]())}
 }
 
 func (r reader) given(path string, keys []string) []string {

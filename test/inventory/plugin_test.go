@@ -1,0 +1,200 @@
+package inventory_test
+
+import (
+	"fmt"
+	"hash/crc32"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hstage/hstage/internal/simtest"
+	"github.com/hstage/hstage/pkg/hetzner/sim"
+	"github.com/hstage/hstage/test/bed"
+)
+
+// Each case is a file for both plugins. Its hostname keeps its hosts apart, so one run lists them all.
+var officialCases = []string{
+	"",
+	"connect_with: public_ipv6\nlabel_selector: stage=dev",
+	"connect_with: private_ipv4\nnetwork: dev",
+	"connect_with: ipv4_dns_ptr\nnetwork: storage",
+	"connect_with: hostname\nstatus: [running]\nlocations: [fsn1]",
+	"types: [cax11]\nhostvars_suffix: _x",
+	"images: [ubuntu]\nhostvars_prefix: hz_",
+	"compose: {where: hcloud_location | upper}\ngroups: {arm: hcloud_architecture == 'arm'}\n" +
+		"keyed_groups: [{key: hcloud_labels, prefix: l}, {key: hcloud_status}]\nleading_separator: false\nstrict: true",
+}
+
+func TestSameAsTheOfficialPlugin(t *testing.T) {
+	t.Parallel()
+	cloud := project(t)
+	sh := newShell(t, "HCLOUD_ENDPOINT="+cloud.URL)
+	for i, keys := range officialCases {
+		if !strings.Contains(keys, "connect_with") {
+			keys += "\nconnect_with: public_ipv4" // its default; ours falls back
+		}
+		keys += fmt.Sprintf("\ntoken: %s\ngroup: case%d\nhostname: 'c%[2]d-{{ hcloud_name | default(hz_name) | default(hcloud_name_x) }}'\n", cloud.Token, i)
+		sh.Write(fmt.Sprintf("official/%d.hcloud.yml", i), "plugin: hetzner.hcloud.hcloud\n"+keys)
+		sh.Write(fmt.Sprintf("ours/%d.hcloud.yml", i), plugin+keys)
+	}
+	official, ours := parse(t, sh.MustRun("ansible-inventory", "--list", "-i", "official")), list(t, sh, "-i", "ours")
+	equal(t, "hosts that it lists", len(official.Vars), 4+3+2+1+2+1+2+4)
+
+	for _, vars := range ours.Vars {
+		maps.DeleteFunc(vars, func(name string, _ any) bool { return strings.HasPrefix(name, "stage_") || name == "ansible_ssh_host" })
+	}
+	equal(t, "variables", ours.Vars, official.Vars)
+	for group, hosts := range official.Groups {
+		equal(t, group, strings.Fields(ours.Groups[group]), slices.Sorted(strings.FieldsSeq(hosts)))
+	}
+}
+
+func TestVaultsAndTemplates(t *testing.T) {
+	t.Parallel()
+	first := project(t)
+	second := first.NewProject(strings.Repeat("s", 64), sim.Server{Name: "web-1", Location: "hel1", Labels: table{"stage": "1.30"}})
+	third := first.NewProject(strings.Repeat("t", 64), sim.Server{Name: "third"})
+	sh := newShell(t, "HCLOUD_ENDPOINT="+first.URL, "SECOND="+second.Token)
+	sh.Env = append(sh.Env, "ANSIBLE_VAULT_PASSWORD_FILE="+sh.Write("password", "open sesame"))
+	token, whole := sh.Write("token", first.Token+"\n"), sh.Write("whole.yml", plugin+"api_token: "+third.Token)
+	sh.MustRun("ansible-vault", "encrypt", token, whole)
+	vaulted, err := os.ReadFile(token)
+	must(t, err)
+
+	config := sh.Write("projects.yml", plugin+`
+hostname: "{{ hcloud_name }}.{{ hcloud_location }}"
+sources:
+  - &first
+    stage: prod
+    token: !vault |
+      `+strings.ReplaceAll(string(vaulted), "\n", "\n      ")+`
+  - <<: *first
+    stage: dev
+    network: "{{ net }}"
+    locations: "{{ ['fsn1'] + more }}"
+  - api_token: "{{ lookup('env', 'SECOND') }}"
+    stage: 1.30
+`)
+	out := sh.MustRun("ansible-inventory", "--graph", "hcloud", "-vvvv", "-i", config, "-i", whole, "-e", `{"net": "dev", "more": ["hil"]}`)
+	mentions(t, out.Stdout, "@hcloud: |--control-1.fsn1 |--web-1.fsn1 |--web-1.hel1 |--third", "left out node-1: its location")
+	for _, cloud := range []*simtest.Cloud{first, second, third} {
+		equal(t, "shows a token", strings.Contains(out.Stdout+out.Stderr, cloud.Token), false)
+	}
+}
+
+func TestAnsibleConnectsToTheComposedAddress(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t, append(project(t).Env(), overcloud(t, "").Env()...)...)
+	ssh := sh.Write("ssh", "#!/bin/sh\necho \"ssh $*\"\n") // a stand-in: nothing is dialled
+	must(t, os.Chmod(ssh, 0o700))
+	sh.Write("hosts/composed.yml", plugin+"network: storage\ncompose: {ansible_host: stage_private_server_ip}")
+	sh.Write("hosts/omitted.yml", plugin+"stage: prod\nansible_ssh_host: false")
+	sh.Write("hosts/host_vars/web-1.yml", "ansible_host: 192.0.2.77")
+	sh.Write("hosts/renamed.yml", plugin+"source: heat\nserver_groups: false\nhostname: '{{ instance_id }}'")
+	out := sh.MustRun("ansible", "all", "-i", "hosts", "-m", "raw", "-a", "hello", "-e", "ansible_ssh_executable="+ssh)
+	mentions(t, out.Stdout, "10.1.0.2 hello", "192.0.2.77 hello", "192.0.2.11 hello", "192.0.2.12 hello")
+	equal(t, "stderr", out.Stderr, "")
+}
+
+func TestCachePlugin(t *testing.T) {
+	t.Parallel()
+	cloud := project(t)
+	other := cloud.NewProject(strings.Repeat("o", 64), sim.Server{Name: "other", Labels: table{"stage": "prod"}})
+	sh := newShell(t, append(cloud.Env(), "HETZNER_STAGE=dev",
+		"ANSIBLE_INVENTORY_CACHE=1", "ANSIBLE_INVENTORY_CACHE_PLUGIN=jsonfile", "ANSIBLE_INVENTORY_CACHE_CONNECTION=cache")...)
+	config := sh.Write("stage.yml", plugin)
+	first := list(t, sh, "-i", config)
+	cloud.ClearRequests()
+	equal(t, "from the cache", list(t, sh, "-i", config), first)
+	equal(t, "requests", len(cloud.Requests()), 0)
+
+	files, _ := filepath.Glob(filepath.Join(sh.Dir, "cache", "*"))
+	equal(t, "files in Ansible's cache", len(files), 1)
+	own, _ := filepath.Glob(filepath.Join(sh.Home, ".cache", "hstage", "*"))
+	equal(t, "files in the binary's cache", len(own), 0)
+	must(t, os.WriteFile(files[0], []byte(`"{\"hos`), 0o600))
+	equal(t, "after damage", parse(t, sh.MustRun("ansible-inventory", "--list", "-i", config)), first)
+
+	sh.Env = append(sh.Env, "HETZNER_STAGE=prod")
+	equal(t, "another stage", list(t, sh, "-i", config).hosts(), "web-1")
+	sh.Env = append(sh.Env, other.Env()...)
+	equal(t, "another token", list(t, sh, "-i", config).hosts(), "other")
+}
+
+func TestRefreshReachesTheAPI(t *testing.T) {
+	t.Parallel()
+	cloud := project(t)
+	sh := newShell(t, cloud.Env()...)
+	sh.Write("hosts/own.yml", plugin+"stage: dev\ncache: true")
+	sh.Write("hosts/ansibles.yml", plugin+"stage: prod\ncache: true\ncache_plugin: jsonfile\ncache_connection: cache")
+	const show = "- debug: {msg: \"{{ groups.fresh | default([]) | sort | join('+') }};\"}\n"
+	play := func(tasks string) string {
+		return sh.Write("play.yml", "- hosts: localhost\n  gather_facts: false\n  tasks:\n  "+strings.ReplaceAll(tasks, "\n", "\n  "))
+	}
+	add := func(suffix string) {
+		for _, stage := range []string{"dev", "prod"} {
+			cloud.Add(sim.Server{Name: stage + suffix, Labels: table{"stage": stage, "service": "fresh"}})
+		}
+	}
+	add("1")
+	mentions(t, sh.MustRun("ansible-playbook", "-i", "hosts", play(show)).Stdout, `"dev1+prod1;"`)
+	add("2")
+	mentions(t, sh.MustRun("ansible-playbook", "-i", "hosts", "--flush-cache", play(show)).Stdout, `"dev1+dev2+prod1+prod2;"`)
+	add("3")
+	out := sh.MustRun("ansible-playbook", "-i", "hosts", play(show+"- meta: refresh_inventory\n"+show))
+	mentions(t, out.Stdout, `"dev1+dev2+prod1+prod2;"`, `"dev1+dev2+dev3+prod1+prod2+prod3;"`)
+}
+
+func TestPluginErrorsReachTheUser(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t, append(project(t).Env(), "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED=0")...)
+	cases := table{
+		"stage: dev\nlabel_selectr: a":                  `.yml:3: unknown key "label_selectr"; did you mean label_selector?`,
+		"service_groups: [a]":                           ".yml:2: service_groups must be a map, not a list",
+		"cache: true\ncache_timeout: soon":              `.yml:3: cache_timeout must be a whole number, not "soon"`,
+		"api_token: \"{{ lookup('env', 'UNSET') }}\"":   ".yml:2: api_token is empty",
+		"network: '{{ nowhere }}'":                      "network: 'nowhere' is undefined",
+		"api_token: wrong":                              "unauthorized",
+		"stage: dev\nhostname: '{{ hcloud_location }}'": `would both be the host "fsn1"; give hostname a template`,
+		"sources: [{stage: prod}, {stage: prod}]":       `would both be the host "web-1"; it is one server`,
+	}
+	for keys := range cases {
+		sh.Write(fmt.Sprintf("hosts/%x.yml", crc32.ChecksumIEEE([]byte(keys))), plugin+keys)
+	}
+	out := sh.Run("ansible-inventory", "--list", "-i", "hosts")
+	mentions(t, out.Stderr, slices.Collect(maps.Values(cases))...)
+	equal(t, "hosts", parse(t, out).hosts(), "")
+}
+
+func TestStrictFailsOnAnUndefinedVariable(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t, project(t).Env()...)
+	out := sh.Run("ansible-inventory", "--list", "-i", sh.Write("a.yml", plugin+"strict: true\ncompose: {ip: hcloud_ipv4}"))
+	equal(t, "fails", out.Code != 0, true)
+	mentions(t, out.Stderr, "Could not set ip for host db-1")
+}
+
+func TestPluginPrefersTheCollectionsOwnBinary(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t, append(project(t).Env(), "HETZNER_STAGE=prod")...)
+	config, stale := sh.Write("a.yml", plugin), sh.Write("stale/"+binary, "#!/bin/sh\nexit 3\n")
+	must(t, os.Chmod(stale, 0o700))
+	sh.Env = append(sh.Env, "PATH="+filepath.Dir(stale))
+	bundled := sh.Link(filepath.Join(collection, "bin", binary), bed.Binary(t, binary))
+	equal(t, "hosts", list(t, sh, "-i", config).hosts(), "web-1")
+
+	must(t, os.Remove(bundled))
+	must(t, os.Remove(stale))
+	mentions(t, sh.Run("ansible-inventory", "--list", "-i", config).Stderr, binary+" is neither in", "nor on PATH; install")
+}
+
+func TestAnsibleDoc(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t, "ANSIBLE_INVENTORY_PLUGINS="+collection+"/plugins/inventory")
+	out := sh.MustRun("ansible-doc", "-t", "inventory", "hstage.hcloud.inventory", "netgo-hcloud")
+	mentions(t, out.Stdout, "connect_with", "keyed_groups", "cache_plugin", "any_unparsed_is_failed", "ANSIBLE_INVENTORY_PLUGINS")
+	equal(t, "stderr", out.Stderr, "")
+}
