@@ -48,6 +48,8 @@ type settings struct {
 	sim.Options
 	listen             string
 	log, help, version bool
+
+	networks, firewalls, sshKeys []string
 }
 
 func (s *settings) flags() *pflag.FlagSet {
@@ -59,6 +61,9 @@ func (s *settings) flags() *pflag.FlagSet {
 	flags.DurationVar(&s.ActionTime, "action-time", 0, "how long an action runs and locks its resource")
 	flags.DurationVar(&s.ShutdownTime, "shutdown-time", 0, "how long a server runs on after its shutdown action")
 	flags.IntVar(&s.RateLimit, "rate-limit", 3600, "requests in a burst, of which one comes back each second; -1 is no limit")
+	flags.StringSliceVar(&s.networks, "network", nil, "start with a network of this `name`, for 10.0.0.0/16")
+	flags.StringSliceVar(&s.firewalls, "firewall", nil, "start with a firewall of this `name`")
+	flags.StringSliceVar(&s.sshKeys, "ssh-key", nil, "start with an SSH key of this `name`")
 	flags.BoolVar(&s.log, "log", false, "print each request to stderr")
 	flags.BoolVar(&s.version, "version", false, "print the version")
 	flags.BoolVarP(&s.help, "help", "h", false, "print this help")
@@ -108,11 +113,14 @@ func (s *settings) serve(ctx context.Context, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
+	simulator := sim.New(s.Options)
+	if err := s.fill(simulator.Project()); err != nil {
+		return err
+	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address.String())
 	if err != nil {
 		return err
 	}
-	simulator := sim.New(s.Options)
 	simulator.After(func(sim.Request) { simulator.ClearRequests() }) // nobody can read the log, so it must not grow
 	if s.log {
 		simulator.After(logTo(stderr))
@@ -125,6 +133,24 @@ func (s *settings) serve(ctx context.Context, stdout, stderr io.Writer) error {
 		return err
 	}
 	return nil
+}
+
+func (s *settings) fill(project *sim.Project) error {
+	var errs []error
+	add := func(resource sim.Resource) {
+		_, err := project.Add(resource)
+		errs = append(errs, err)
+	}
+	for _, name := range s.networks {
+		add(sim.Network{Name: name})
+	}
+	for _, name := range s.firewalls {
+		add(sim.Firewall{Name: name})
+	}
+	for _, name := range s.sshKeys {
+		add(sim.SSHKey{Name: name})
+	}
+	return errors.Join(errs...)
 }
 
 func logTo(w io.Writer) func(sim.Request) {
