@@ -1,10 +1,44 @@
 BINARIES := bin/hcloud-server bin/ansible-hcloud-inventory bin/kubectl-hstage
+SERVERS := bin/tools/hcloud-sim bin/tools/test-cluster
+PREFIX ?= $(HOME)/.local
 VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo v0.0.0-dev)
 LDFLAGS := -s -w -X github.com/hstage/hstage/internal/version.stamped=$(VERSION)
 
-.PHONY: build $(BINARIES)
+# Every target compiles with the same settings, so that they share Go's build cache.
+export CGO_ENABLED := 0
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
+
+# The race detector needs a C compiler. `make test RACE=` goes without.
+RACE ?= $(if $(shell command -v "$$(go env CC)"),-race)
+
+.PHONY: help build demo test lint tidy-check install clean $(BINARIES) $(SERVERS)
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: $(BINARIES) ## Build the three binaries into bin/
 
 $(BINARIES):
-	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o $@ ./cmd/$(@F)
+	go build -ldflags '$(LDFLAGS)' -o $@ ./cmd/$(@F)
+
+$(SERVERS):
+	go build -o $@ ./tools/$(@F)
+
+demo: build $(SERVERS) ## Bring up examples/stage, with no account, cluster or Docker
+	@tools/with-tools demo tools/demo
+
+test: build $(SERVERS) ## Get the tools and run every test
+	HSTAGE_TEST_PREBUILT=1 CGO_ENABLED=$(if $(RACE),1,0) tools/with-tools test go test $(RACE) -count=1 -timeout=30m ./...
+
+lint: ## Run the linters on Go, shell and Python
+	@tools/with-tools lint tools/lint
+
+tidy-check: ## Fail if `go mod tidy` would change something
+	go mod tidy -diff
+
+install: build ## Install the binaries into PREFIX/bin (default ~/.local)
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install $(BINARIES) '$(DESTDIR)$(PREFIX)/bin'
+
+clean: ## Remove what the other targets built
+	rm -rf bin dist

@@ -1,5 +1,5 @@
 // Command test-cluster runs a throwaway Kubernetes control plane on loopback until it is interrupted.
-// Once the API is ready it prints the path of a kubeconfig.
+// Once the API is ready it prints the path of a kubeconfig. Arguments after -- go to kube-apiserver.
 package main
 
 import (
@@ -18,12 +18,12 @@ import (
 func main() {
 	controllers := pflag.Bool("controllers", true, "run kube-controller-manager too")
 	pflag.Parse()
-	if err := run(*controllers); err != nil {
+	if err := run(*controllers, pflag.Args()); err != nil {
 		os.Exit(console.Fail(os.Stderr, err))
 	}
 }
 
-func run(controllers bool) error {
+func run(controllers bool, apiServerFlags []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	dir, err := os.MkdirTemp("", "hstage-cluster-")
@@ -31,7 +31,7 @@ func run(controllers bool) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	plane, err := controlplane.Start(ctx, dir, controllers)
+	plane, err := controlplane.Start(ctx, dir, controllers, apiServerFlags...)
 	if err != nil {
 		return err
 	}

@@ -25,11 +25,11 @@ type ControlPlane struct {
 
 // Start runs the programs from PATH, with their files and logs in dir, and returns once the API is
 // ready. Without controllers there is no kube-controller-manager.
-func Start(ctx context.Context, dir string, controllers bool) (plane *ControlPlane, err error) {
+func Start(ctx context.Context, dir string, controllers bool, apiServerFlags ...string) (plane *ControlPlane, err error) {
 	// Another process can take a free port before ours binds it.
 	for range 3 {
 		plane = &ControlPlane{dir: dir, Kubeconfig: filepath.Join(dir, "kubeconfig")}
-		if err = plane.start(ctx, controllers); err == nil {
+		if err = plane.start(ctx, controllers, apiServerFlags); err == nil {
 			return plane, nil
 		}
 		plane.Stop()
@@ -47,7 +47,7 @@ func (c *ControlPlane) Stop() {
 	}
 }
 
-func (c *ControlPlane) start(ctx context.Context, controllers bool) error {
+func (c *ControlPlane) start(ctx context.Context, controllers bool, moreFlags []string) error {
 	ports, err := freePorts(ctx, 3)
 	if err != nil {
 		return err
@@ -62,7 +62,7 @@ func (c *ControlPlane) start(ctx context.Context, controllers bool) error {
 		"--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer); err != nil {
 		return err
 	}
-	if err := c.run("kube-apiserver", c.apiServerFlags(etcd, ports[2], controllers)...); err != nil {
+	if err := c.run("kube-apiserver", append(c.apiServerFlags(etcd, ports[2], controllers), moreFlags...)...); err != nil {
 		return err
 	}
 	if err := c.await(ctx, "/readyz"); err != nil {
