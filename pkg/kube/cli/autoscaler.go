@@ -41,7 +41,7 @@ func (f *autoscalerFlags) addTo(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVarP(&f.path, "filename", "f", "autoscaler.yaml", "the autoscaler's `FILE`")
 	flags.StringVar(&f.hcloudContext, "hcloud-context", "", "take the Hetzner token from the hcloud CLI's context of this `NAME`")
-	command.Args = func(command *cobra.Command, args []string) error {
+	command.Args = func(_ *cobra.Command, args []string) error {
 		if len(args) > 0 {
 			return fmt.Errorf("unexpected argument %q; name the file with -f", args[0])
 		}

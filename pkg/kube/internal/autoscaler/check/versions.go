@@ -2,7 +2,6 @@ package check
 
 import (
 	"fmt"
-	"math"
 	"strings"
 
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/release"
@@ -18,7 +17,7 @@ func (c *checker) versions() {
 			why = fmt.Sprintf("the cluster reports the version %q, which is none that hstage knows", c.ClusterVersion)
 		}
 		if a.Version == "" {
-			c.errorf("autoscaler.version", "%s; set autoscaler.version, such as %s", why, suggestion(k))
+			c.errorf("autoscaler.version", "%s; set autoscaler.version, such as %s", why, c.likelyAutoscaler().Tag)
 		}
 		if k.Version == "" && k.Channel == "" {
 			c.errorf("k3s.version", "%s; set k3s.version, such as v1.34.3+k3s1", why)
@@ -28,19 +27,19 @@ func (c *checker) versions() {
 	c.k3sVersion(cluster, known)
 }
 
-func suggestion(k spec.K3s) string {
-	if version, ok := release.Parse(k.Version); ok {
-		return release.For(version.Minor).Tag
+// likelyAutoscaler returns the one that fits the first version that is known, or else the examples' k3s.
+func (c *checker) likelyAutoscaler() release.Version {
+	for _, tag := range []string{c.ClusterVersion, c.File.K3s.Version, c.File.K3s.Channel} {
+		if version, ok := release.Parse(tag); ok {
+			return release.For(version.Minor)
+		}
 	}
-	return release.For(math.MaxInt).Tag
+	return release.For(34)
 }
 
 func (c *checker) autoscalerVersion(cluster release.Version, known bool) {
 	const key = "autoscaler.version"
-	a, best := c.File.Autoscaler, release.For(math.MaxInt)
-	if known {
-		best = release.For(cluster.Minor)
-	}
+	a, best := c.File.Autoscaler, c.likelyAutoscaler()
 	version, given := release.Parse(a.Version)
 	if !given {
 		version = best

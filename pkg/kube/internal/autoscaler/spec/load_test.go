@@ -193,18 +193,19 @@ func TestRegistries(t *testing.T) {
 	}
 	for keys, want := range map[string]string{
 		"registries_file: good":     text,
-		"registries_file: blank":    "",
+		"registries: ' '":           "",
 		`registries: "mirrors: {}"`: "mirrors: {}\n",
-		"registries: {mirrors: {'*': }, configs: {a: {auth: {password: 0x10}, tls: {insecure_skip_verify: yes}}}}": "configs:\n  a:\n    auth:\n" +
+		"registries: {mirrors: {'*': }, configs: {a: {auth: {password: 0x10}, tls: {insecure_skip_verify: yes}}}}": "configs:\n  \"a\":\n    auth:\n" +
 			"      password: \"0x10\"\n    tls:\n      insecure_skip_verify: true\nmirrors:\n  \"*\": {}\n",
 	} {
 		got, err := load(t, k3s(keys), files...).Registries()
-		if diff := cmp.Diff(want, strings.ReplaceAll(got, `"a":`, "a:")); diff != "" || err != nil {
+		if diff := cmp.Diff(want, got); diff != "" || err != nil {
 			t.Errorf("%s: %v\n%s", keys, err, diff)
 		}
 	}
 	for keys, want := range map[string]string{
 		"registries_file: none":   "autoscaler.yaml:9: k3s.registries_file",
+		"registries_file: blank":  "blank is empty",
 		"registries_file: shape":  "shape:3: configs.a.auth must be a map",
 		"registries_file: url":    "is not a URL",
 		"registries_file: ./url":  "is no regular expression",

@@ -86,7 +86,9 @@ func (f *File) Registries() (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("%s: k3s.registries_file: %w", f.Position("k3s.registries_file"), err)
 		}
-		text = strings.ReplaceAll(string(content), "\r\n", "\n")
+		if text = strings.ReplaceAll(string(content), "\r\n", "\n"); strings.TrimSpace(text) == "" { // as a failed export leaves it
+			return "", fmt.Errorf("%s: %s is empty; for no registries write `mirrors: {}` in it", f.Position("k3s.registries_file"), name)
+		}
 	} else {
 		name = f.Position(name) + ": " + name
 	}

@@ -1,0 +1,39 @@
+package autoscaler_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"io"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+var base64Run = regexp.MustCompile(`[A-Za-z0-9+/]{16,}={0,2}`)
+
+// holdsSecret looks for secret in text, and under any number of layers of base64 and gzip.
+func holdsSecret(text, secret string) bool {
+	if strings.Contains(text, secret) {
+		return true
+	}
+	for _, run := range base64Run.FindAllString(text, -1) {
+		data, err := base64.StdEncoding.DecodeString(run)
+		if err != nil {
+			continue
+		}
+		if zip, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
+			data, _ = io.ReadAll(zip) // a part is enough
+		}
+		if holdsSecret(string(data), secret) {
+			return true
+		}
+	}
+	return false
+}
+
+func TestTheSearchSeesThroughKubeHetznersEncoding(t *testing.T) {
+	if text := "value: " + encode(oldConfig()); strings.Contains(text, oldToken) || !holdsSecret(text, oldToken) || holdsSecret(text, k3sToken) {
+		t.Error("it must find the hidden token, and no other")
+	}
+}
