@@ -37,44 +37,43 @@ func FailureOf(err error) *Failure {
 		return nil
 	}
 	failure := &Failure{Code: refusal.Code, Message: refusal.Message}
-	if resp := refusal.Response(); resp != nil && resp.Header.Get(detailsHeader) != "" {
-		failure.Details = json.RawMessage(resp.Header.Get(detailsHeader))
+	if resp := refusal.Response(); resp != nil {
+		_ = json.Unmarshal([]byte(resp.Header.Get(failureHeader)), failure) // without it there are no details
 	}
 	return failure
 }
 
-// hcloud-go keeps the details of two codes only, but it keeps the reply's headers.
-const (
-	codeHeader    = "X-Hstage-Error-Code"
-	detailsHeader = "X-Hstage-Error-Details"
-)
+// hcloud-go keeps the details of two codes only, but it keeps the reply's headers; so the whole
+// refusal travels in this one.
+const failureHeader = "X-Hstage-Failure"
 
 // cleanRefusal takes the token out of an error reply. The code is "" if the reply is not Hetzner's.
-func (t *transport) cleanRefusal(resp *http.Response, body []byte) (string, []byte) {
-	var reply struct {
-		Error struct {
-			Code    string          `json:"code"`
-			Message string          `json:"message"`
-			Details json.RawMessage `json:"details,omitempty"`
-		} `json:"error"`
-	}
+func (t *transport) cleanRefusal(resp *http.Response, body []byte) (hcloud.ErrorCode, []byte) {
+	var details json.RawMessage
+	reply := struct{ Error Failure }{Failure{Details: &details}}
 	if json.Unmarshal(body, &reply) != nil {
 		return "", nil
 	}
-	refusal := &reply.Error
-	refusal.Message = scrub(refusal.Message, t.token)
-	refusal.Details = json.RawMessage(scrub(string(refusal.Details), t.token))
-	if !json.Valid(refusal.Details) {
-		refusal.Details = nil
+	failure := Failure{Code: reply.Error.Code, Message: scrub(reply.Error.Message, t.token)}
+	if details = json.RawMessage(scrub(string(details), t.token)); json.Valid(details) {
+		failure.Details = details
 	}
-	resp.Header.Set(codeHeader, refusal.Code)
-	resp.Header.Set(detailsHeader, string(refusal.Details))
-	resp.Header.Set("Content-Type", "application/json")
-	body, err := json.Marshal(reply)
+	text, err := json.Marshal(failure)
 	if err != nil {
 		return "", nil
 	}
-	return refusal.Code, body
+	resp.Header.Set(failureHeader, string(text))
+	resp.Header.Set("Content-Type", "application/json")
+	return failure.Code, fmt.Appendf(nil, `{"error":%s}`, text)
+}
+
+// refusalIn returns the refusal in a reply that has been through cleanRefusal, or nil.
+func refusalIn(resp *http.Response) error {
+	var failure Failure
+	if resp == nil || json.Unmarshal([]byte(resp.Header.Get(failureHeader)), &failure) != nil {
+		return nil //nolint:nilerr // no header, no refusal
+	}
+	return fmt.Errorf("%w (%s)", &failure, failure.Code)
 }
 
 // Shorter pieces of a token would match ordinary words.

@@ -29,7 +29,7 @@ var (
 	ServerTypes = newKind("server_type", hcloud.ServerTypeFromSchema,
 		func(r schema.ServerTypeListResponse) []schema.ServerType { return r.ServerTypes },
 		func(v *hcloud.ServerType) (int64, string) { return v.ID, v.Name })
-	Images = newKind("image", hcloud.ImageFromSchema,
+	Images = newKind("image", imageFromSchema,
 		func(r schema.ImageListResponse) []schema.Image { return r.Images },
 		func(v *hcloud.Image) (int64, string) { return v.ID, v.Name })
 	Locations = newKind("location", hcloud.LocationFromSchema,
@@ -57,6 +57,15 @@ var (
 		func(r schema.LoadBalancerListResponse) []schema.LoadBalancer { return r.LoadBalancers },
 		func(v *hcloud.LoadBalancer) (int64, string) { return v.ID, v.Name })
 )
+
+// imageFromSchema keeps the older "deprecated" date, which hcloud-go drops. An image ends 90 days after it.
+func imageFromSchema(s schema.Image) *hcloud.Image {
+	image := hcloud.ImageFromSchema(s)
+	if announced := s.Deprecated; announced != nil && image.Deprecation == nil { //nolint:staticcheck // some replies have only this
+		image.Deprecation = &hcloud.DeprecationInfo{Announced: *announced, UnavailableAfter: announced.AddDate(0, 0, 90)}
+	}
+	return image
+}
 
 var errWrongReply = errors.New("the reply is not the Hetzner Cloud API's; check the endpoint")
 

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 )
 
 const (
@@ -66,43 +68,37 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.Body != nil {
 		defer req.Body.Close()
 	}
-	repeatable := req.Method == http.MethodGet || req.Method == http.MethodPut
+	ctx, repeatable := req.Context(), req.Method == http.MethodGet || req.Method == http.MethodPut
 	faults, waits := newBackoff(100*time.Millisecond), newBackoff(time.Second)
+	var trouble error // the last that was not the end of ctx
 	for {
 		resp, outcome, err := t.attempt(req)
+		if outcome != final && ctx.Err() == nil {
+			trouble = cmp.Or(err, refusalIn(resp))
+		}
 		again := false
 		switch {
 		case outcome == busy:
-			again = waits.pause(req.Context(), t.busyPatience)
+			again = waits.pause(ctx, t.busyPatience)
 			faults = newBackoff(100 * time.Millisecond)
 		case outcome == unsent && !t.reached.Load():
-			again = faults.pause(req.Context(), min(t.patience, unreachablePatience))
+			again = faults.pause(ctx, min(t.patience, unreachablePatience))
 		case outcome == unsent, outcome == uncertain && repeatable:
-			again = faults.pause(req.Context(), t.patience)
+			again = faults.pause(ctx, t.patience)
 		}
-		if again {
+		if again && ctx.Err() == nil {
 			continue
 		}
-		if outcome != final && req.Context().Err() != nil {
-			resp, err = nil, interrupted(req.Context(), resp, err)
+		if outcome != final && ctx.Err() != nil {
+			if resp, err = nil, context.Cause(ctx); trouble != nil {
+				err = fmt.Errorf("%w, after: %w", err, trouble)
+			}
 		}
 		if err != nil && outcome == uncertain {
 			err = uncertainError{err}
 		}
 		return resp, err
 	}
-}
-
-// interrupted says what the request was waiting out when its context ended.
-func interrupted(ctx context.Context, last *http.Response, err error) error {
-	cause := context.Cause(ctx)
-	switch {
-	case last != nil:
-		return fmt.Errorf("%w; the last reply was %s", cause, strings.TrimSpace(fmt.Sprint(last.StatusCode, " ", last.Header.Get(codeHeader))))
-	case errors.Is(err, cause), errors.Is(err, ctx.Err()):
-		return cause
-	}
-	return fmt.Errorf("%w; the last error was: %w", cause, err)
 }
 
 func (t *transport) attempt(req *http.Request) (*http.Response, verdict, error) {
@@ -166,10 +162,10 @@ func (t *transport) judgeReply(resp *http.Response, body []byte) (*http.Response
 	isJSON := strings.HasPrefix(resp.Header.Get("Content-Type"), "application/json")
 	switch {
 	case status >= 400:
-		var code string
+		var code hcloud.ErrorCode
 		code, body = t.cleanRefusal(resp, body)
 		switch {
-		case status == http.StatusTooManyRequests, code == "locked", code == "conflict":
+		case status == http.StatusTooManyRequests, code == hcloud.ErrorCodeLocked, code == hcloud.ErrorCodeConflict:
 			outcome = busy
 		case status >= 500:
 			outcome = uncertain

@@ -41,28 +41,43 @@ func (j *job) interrupted() bool {
 }
 
 // prepare makes the plan, for a server on which nothing else is under way.
-func (j *job) prepare(ctx context.Context, project *observe.Project) error {
+func (j *job) prepare(ctx context.Context, project *observe.Project) (err error) {
 	if !observe.InTransition(j.Server) && !j.marked(spec.ResumeLabel) && !j.marked(spec.HaltLabel) {
-		var err error
-		if j.Plan, err = j.makePlan(ctx, project, j.Want); err != nil || !j.minds() {
+		if j.Plan, err = j.makePlan(ctx, project, j.Want); err != nil && !j.justCreated(ctx, err) {
 			return err
 		}
-		if running, err := observe.Actions(ctx, j.client, j.Server.ID, hcloud.ActionStatusRunning); len(running) == 0 {
-			return err
+		if err == nil {
+			if busy, err := j.busy(ctx); !busy {
+				return err
+			}
 		}
 	}
 	j.runner.Progress(j.Want.Title(), "wait for a change that is under way")
-	err := j.settle(ctx)
-	if err == nil {
+	if err = j.settle(ctx); err == nil {
 		j.Plan, err = j.makePlan(ctx, observe.NewProject(j.client, false), j.Want)
 	}
 	return err
 }
 
-// minds reports whether the plan could be wrong if another run's action is still running, which a
-// server's record does not show.
-func (j *job) minds() bool {
-	return j.Server != nil && slices.ContainsFunc(j.Plan.Steps, func(s plan.Step) bool { return s.Op != plan.Update && s.Op != plan.Delete })
+// justCreated reports whether what a creation found in use is in use by this very server, which another
+// run has made since we looked.
+func (j *job) justCreated(ctx context.Context, refusal error) bool {
+	inUse := []hcloud.ErrorCode{hcloud.ErrorCodePrimaryIPAssigned, hcloud.ErrorCodeVolumeAlreadyAttached, hcloud.ErrorCodeIPNotAvailable}
+	if failure := hetzner.FailureOf(refusal); j.Server != nil || failure == nil || !slices.Contains(inUse, failure.Code) {
+		return false
+	}
+	j.Server, _ = hetzner.Servers.ByName(ctx, j.client, j.Want.Name)
+	return j.Server != nil
+}
+
+// busy reports whether an action is running that could make the plan wrong. A server's record does not
+// show one, and asking costs a request, so only a plan with actions of its own does.
+func (j *job) busy(ctx context.Context) (bool, error) {
+	if j.Server == nil || !slices.ContainsFunc(j.Plan.Steps, func(s plan.Step) bool { return s.Op != plan.Update && s.Op != plan.Delete }) {
+		return false, nil
+	}
+	running, err := observe.Actions(ctx, j.client, j.Server.ID, hcloud.ActionStatusRunning)
+	return len(running) > 0, err
 }
 
 func (j *job) makePlan(ctx context.Context, project *observe.Project, want spec.Server) (plan.Plan, error) {

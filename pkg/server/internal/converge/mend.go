@@ -51,7 +51,7 @@ func (j *job) owesStart(failed plan.Step, cause error) bool {
 	switch {
 	case failed.Op == plan.Create:
 		return *failed.Creation.StartAfterCreate && hetzner.ActionFailed(cause)
-	case failed.Op == plan.Attach && j.off():
+	case failed.Op == plan.Attach && (j.Created || j.off()):
 		return false // it may never have booted, and must not without its network
 	}
 	return j.marked(spec.ResumeLabel) && j.Plan.Has(plan.Start) || failed.Op == plan.Mark && failed.Name == spec.ResumeLabel

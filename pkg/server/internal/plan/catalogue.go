@@ -11,9 +11,6 @@ import (
 	"github.com/hstage/hstage/pkg/server/internal/spec"
 )
 
-// How long Hetzner keeps an image after announcing its end, where it gives no date.
-const imageNotice = 90 * 24 * time.Hour
-
 func offerIn(serverType *hcloud.ServerType, location *hcloud.Location) *hcloud.ServerTypeLocation {
 	for i, offer := range serverType.Locations {
 		if offer.Location.Name == location.Name {
@@ -116,15 +113,10 @@ func (p *planner) checkImage(serverType *hcloud.ServerType, disk int) error {
 
 func (p *planner) checkImageAge() error {
 	image := p.facts.Image
-	var end time.Time
-	if image.Deprecation != nil {
-		end = image.Deprecation.UnavailableAfter
-	} else if announced := image.Deprecated; !announced.IsZero() { //nolint:staticcheck // older replies have only this
-		end = announced.Add(imageNotice)
-	} else {
+	if image.Deprecation == nil {
 		return nil
 	}
-	notice := fmt.Sprintf("image %q is deprecated and is available only until %s", imageTitle(image), day(end))
+	notice := fmt.Sprintf("image %q is deprecated and is available only until %s", imageTitle(image), day(image.Deprecation.UnavailableAfter))
 	if !p.want.AllowDeprecatedImage {
 		return fmt.Errorf("%s; choose another, or set image_allow_deprecated: true", notice)
 	}

@@ -70,7 +70,8 @@ func (p *planner) excused(want spec.PublicIP) bool {
 }
 
 func (p *planner) swapIP(family hcloud.PrimaryIPType, current, named *hcloud.PrimaryIP) ([]Step, error) {
-	if err := checkFreeIP(named, family, hcloud.ErrorCodePrimaryIPAlreadyAssigned); err != nil {
+	justAssigned := named.AssigneeID == p.have.ID && named.Type == family // by another run, since we read the server
+	if err := checkFreeIP(named, family, hcloud.ErrorCodePrimaryIPAlreadyAssigned); err != nil && !justAssigned {
 		return nil, err
 	}
 	if err := checkIPLocation(named, p.have.Location); err != nil {

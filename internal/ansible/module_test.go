@@ -1,0 +1,202 @@
+package ansible
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+var sample = Module{Name: "sample", Summary: "A sample", Description: []string{"Has `code`."}, Spec: Spec{
+	Options: []Option{
+		{Name: "text", Type: Str, Aliases: []string{"words"}, DeprecatedAliases: []string{"old"}, Doc: "Is `a|b`."},
+		{Name: "path", Type: Path},
+		{Name: "flag", Type: Bool, Default: true},
+		{Name: "count", Type: Int, Default: 3},
+		{Name: "names", Type: List, Elements: Str},
+		{Name: "pairs", Type: Dict},
+		{Name: "raw", Type: Raw, Deprecated: "Use text."},
+		{Name: "secret", Type: Str, NoLog: true},
+		{Name: "items", Type: List, Elements: Raw, Shorthand: "text", Nested: &Spec{Options: []Option{
+			{Name: "text", Type: Str, Required: true}, {Name: "count", Type: Int, Default: 3},
+		}}},
+	},
+}}
+
+func run(t *testing.T, input string, main Main) (result map[string]any, text string) {
+	t.Helper()
+	var stdout bytes.Buffer
+	code := sample.Run(t.Context(), File("-", strings.NewReader(input)), &stdout, main)
+	if err := json.Unmarshal(stdout.Bytes(), &result); err != nil || (code == 1) != (result["failed"] == true) || strings.Count(stdout.String(), "\n") != 1 {
+		t.Fatalf("%s gave exit %d, %v: %s", input, code, err, &stdout)
+	}
+	return result, stdout.String()
+}
+
+func nothing(context.Context, *Task) (Result, error) { return Result{}, nil }
+
+// The rules that real Ansible shares are compared with it in test/server.
+func TestValues(t *testing.T) {
+	t.Setenv("HOME", "/home/u")
+	t.Setenv("STAGE", "dev")
+	for _, c := range []struct {
+		option, given string
+		want          any
+	}{
+		{"text", `[1, "it's", true, null, {"a": 1.5}]`, `[1, "it's", True, None, {'a': 1.5}]`},
+		{"text", `null`, nil},
+		{"path", `"~/$STAGE/${STAGE}/$UNSET_HERE"`, "/home/u/dev/dev/$UNSET_HERE"},
+		{"flag", `" No "`, false},
+		{"count", `9007199254740993`, int64(9007199254740993)},
+		{"count", `"5.0"`, int64(5)},
+		{"names", `"a, b"`, []any{"a", " b"}},
+		{"names", `["a", "__omit_place_holder__1f", 5]`, []any{"a", "5"}},
+		{"pairs", `"a=1, b='x y'"`, map[string]any{"a": "1", "b": "x y"}},
+		{"pairs", `"{'a': True, 1: 'None, }',}"`, map[string]any{"a": true, "1": "None, }"}},
+		{"raw", `{"n": 1.10}`, map[string]any{"n": json.Number("1.10")}},
+	} {
+		var got any
+		run(t, fmt.Sprintf(`{%q: %s}`, c.option, c.given), func(_ context.Context, task *Task) (Result, error) {
+			got = task.Args.Raw(c.option)
+			return Result{}, nil
+		})
+		if diff := cmp.Diff(c.want, got); diff != "" {
+			t.Errorf("%s: %s\n%s", c.option, c.given, diff)
+		}
+	}
+}
+
+func TestEntriesTakeDefaultsFromTheTopLevel(t *testing.T) {
+	var got []string
+	run(t, `{"count": 7, "items": ["a", {"text": "b", "count": 1}]}`, func(_ context.Context, task *Task) (Result, error) {
+		for _, item := range task.Args.Objects("items") {
+			got = append(got, fmt.Sprint(item.String("text"), item.Int("count"), item.Given("count"), item.Over(task.Args).Int("count")))
+		}
+		return Result{}, nil
+	})
+	if diff := cmp.Diff([]string{"a3 false 7", "b1 true 1"}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestBadInputIsAFailedResult(t *testing.T) {
+	for input, want := range map[string]string{
+		``:                                   "stdin: the arguments must be one JSON object: there is nothing in it",
+		"{\n\"text\": x}":                    "line 2",
+		`{"text": "a"`:                       "unexpected EOF",
+		`{} {}`:                              "more follows",
+		`[]`:                                 "not a list",
+		`{"ANSIBLE_MODULE_ARGS": null}`:      "not a NoneType",
+		strings.Repeat(`{"raw":`, 20_000):    "max depth",
+		`{"_ansible_check_mode": "perhaps"}`: "_ansible_check_mode",
+		`{"count": true}`:                    "unable to convert to int",
+		`{"count": 99999999999999999999}`:    "unable to convert to int",
+		`{"flag": null}`:                     "unable to convert to bool",
+		`{"items": [{}]}`:                    "missing required arguments: text found in items",
+		`{"txet": 1, "_ansible_module_name": "a.b.c"}`: "Unsupported parameters for (a.b.c) module: txet. Supported parameters include: count, flag, items, names, pairs, path, raw, secret, text (old, words). Did you mean text?",
+	} {
+		if result, _ := run(t, input, nothing); !strings.Contains(fmt.Sprint(result["msg"]), want) {
+			t.Errorf("%.40s: got %v, want %q", input, result["msg"], want)
+		}
+	}
+}
+
+func TestFlagsAreReadFlatOrWrapped(t *testing.T) {
+	for _, input := range []string{
+		"\ufeff{\r\n\"text\": \"a\", \"_ansible_check_mode\": true, \"_ansible_diff\": true, \"_ansible_future\": 1}",
+		`{"ANSIBLE_MODULE_ARGS": {"words": "a", "_ansible_check_mode": true, "_ansible_diff": "yes"}}`,
+		`{"ANSIBLE_MODULE_ARGS": {"text": "a", "_ansible_diff": true}, "_ansible_check_mode": true}`,
+	} {
+		result, _ := run(t, input, func(_ context.Context, task *Task) (Result, error) {
+			return Result{Changed: task.CheckMode && task.Diff && task.Args.String("text") == "a"}, nil
+		})
+		if result["changed"] != true {
+			t.Errorf("%s gave %v", input, result)
+		}
+	}
+}
+
+func TestTheResult(t *testing.T) {
+	main := func(_ context.Context, task *Task) (Result, error) {
+		task.Warn("mind hunter2")
+		task.Warn("mind hunter2")
+		return Result{Changed: true, Fields: map[string]any{"list": []any{"hunter2", "<a>\u0085", 1 << 60}}, Diffs: []Diff{{Before: struct{}{}, After: "x\n"}}},
+			errors.New("hunter2 \x1b")
+	}
+	_, got := run(t, `{"secret": "hunter2\n", "text": 1, "old": 2, "_ansible_diff": true}`, main)
+	want := `{"changed":true,"deprecations":[{"collection_name":"hstage.hcloud","msg":"Alias 'old' is deprecated. Use 'text'.","version":"2.0.0"}],` +
+		`"diff":{"after":"x\n","before":{}},"failed":true,"list":["VALUE_SPECIFIED_IN_NO_LOG_PARAMETER","<a>\u0085",1152921504606846976],` +
+		`"msg":"******** \\x1b","warnings":["Both option text and its alias old are set.","mind ********"]}` + "\n"
+	if got != want {
+		t.Errorf("got  %swant %s", got, want)
+	}
+	if result, _ := run(t, `{"_ansible_no_log": true}`, main); result["diff"] != nil || strings.Contains(fmt.Sprint(result["warnings"]), "mind") {
+		t.Errorf("under no_log and without diff: %v", result)
+	}
+	if _, text := run(t, `{"secret": "hunter2", "count": "hunter2"}`, nothing); strings.Contains(text, "hunter2") {
+		t.Errorf("an error in the arguments shows the secret: %s", text)
+	}
+}
+
+func TestABugIsAFailedResult(t *testing.T) {
+	for _, main := range []Main{
+		func(_ context.Context, task *Task) (Result, error) {
+			return Result{Changed: task.Args.Bool("undeclared")}, nil
+		},
+		func(context.Context, *Task) (Result, error) { return Result{Fields: map[string]any{"f": nothing}}, nil },
+	} {
+		if result, _ := run(t, `{}`, main); !strings.Contains(fmt.Sprint(result["msg"]), "bug") {
+			t.Errorf("got %v", result)
+		}
+	}
+}
+
+func TestPairs(t *testing.T) {
+	got, err := Pairs([]string{"a=b=c", "empty=", "list=[1]", "text=[x"})
+	if diff := cmp.Diff(map[string]any{"a": "b=c", "empty": "", "list": []any{json.Number("1")}, "text": "[x"}, got); diff != "" || err != nil {
+		t.Error(diff, err)
+	}
+	for _, words := range [][]string{{"a=1", "SECRET"}, {"a=1", "a=2"}} {
+		if _, err := Pairs(words); err == nil || strings.Contains(err.Error(), "SECRET") {
+			t.Errorf("%q gave %v", words, err)
+		}
+	}
+}
+
+func TestDocumentation(t *testing.T) {
+	var sidecar, compact bytes.Buffer
+	if err := errors.Join(sample.WriteDoc(&sidecar), json.Compact(&compact, sidecar.Bytes())); err != nil {
+		t.Fatal(err)
+	}
+	for text, want := range map[string]string{
+		compact.String():  `"text":{"description":"Is C(a|b).","type":"str","aliases":["words","old"]}`,
+		sample.Markdown(): "| `text` | str | Is `a\\|b`. Alias `words`. Deprecated alias `old`. |\n",
+	} {
+		if !strings.Contains(text, want) {
+			t.Errorf("%s\nlacks %s", text, want)
+		}
+	}
+}
+
+func FuzzArguments(f *testing.F) {
+	for _, seed := range []string{
+		`{"text": [{"a": "\u0085"}], "flag": 1.0, "count": "1_0e2", "names": 5, "secret": {"a": 1}}`,
+		`{"ANSIBLE_MODULE_ARGS": {"items": [null, 1, {"text": []}], "path": "~$"}}`,
+		`{"pairs": "{'a': '\\x41\\'', 2 : None}"}`, `{"pairs": "a='b\\"}`, "\xff\xfe{\x00}\x00",
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, input string) {
+		quoted, _ := json.Marshal(input)
+		for _, input := range []string{input, fmt.Sprintf(`{"pairs": %s}`, quoted), fmt.Sprintf(`{"count": %s}`, quoted)} {
+			if result, _ := run(t, input, nothing); strings.HasPrefix(fmt.Sprint(result["msg"]), "hstage hit a bug") {
+				t.Error(result["msg"])
+			}
+		}
+	})
+}
