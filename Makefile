@@ -1,7 +1,9 @@
 BINARIES := bin/hcloud-server bin/ansible-hcloud-inventory bin/kubectl-hstage
 SERVERS := bin/tools/hcloud-sim bin/tools/test-cluster
 PREFIX ?= $(HOME)/.local
-VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo v0.0.0-dev)
+# Not every shell expands the ~ in PREFIX=~/opt.
+BINDIR = $(DESTDIR)$(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(subst ~,$(HOME),$(PREFIX)),$(PREFIX))/bin
+VERSION ?= $(shell tools/version)
 LDFLAGS := -s -w -X github.com/hstage/hstage/internal/version.stamped=$(VERSION)
 
 # Every target compiles with the same settings, so that they share Go's build cache.
@@ -11,7 +13,7 @@ export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 # The race detector needs a C compiler. `make test RACE=` goes without.
 RACE ?= $(if $(shell command -v "$$(go env CC)"),-race)
 
-.PHONY: help build demo test lint tidy-check install clean $(BINARIES) $(SERVERS)
+.PHONY: help build demo test lint tidy-check install uninstall krew-install dist release clean $(BINARIES) $(SERVERS)
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -37,8 +39,21 @@ tidy-check: ## Fail if `go mod tidy` would change something
 	go mod tidy -diff
 
 install: build ## Install the binaries into PREFIX/bin (default ~/.local)
-	install -d '$(DESTDIR)$(PREFIX)/bin'
-	install $(BINARIES) '$(DESTDIR)$(PREFIX)/bin'
+	install -d '$(BINDIR)'
+	install $(BINARIES) '$(BINDIR)'
+	ln -sf kubectl-hstage '$(BINDIR)/kubectl_complete-hstage'
+
+uninstall: ## Remove them from there
+	rm -f $(foreach name,$(notdir $(BINARIES)) kubectl_complete-hstage,'$(BINDIR)/$(name)')
+
+krew-install: bin/kubectl-hstage ## Install the kubectl plugin through Krew
+	@tools/krew-install
+
+dist: ## Pack archives, packages and the Ansible collection for this platform into dist/
+	@VERSION='$(VERSION)' tools/with-tools dist tools/dist
+
+release: ## The same for every platform, from a tag; it publishes nothing
+	@tools/with-tools dist tools/dist --release
 
 clean: ## Remove what the other targets built
 	rm -rf bin dist
