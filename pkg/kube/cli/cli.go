@@ -32,6 +32,13 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	defer console.Recover(stderr, &code)
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, connection: genericclioptions.NewConfigFlags(true)}
 	root := a.rootCommand()
+	args = asCompletion(args)
+	if len(args) == 2 && args[1] == "--ansible-doc" {
+		if err := module.Definition.WriteDoc(stdout); err != nil {
+			return console.Fail(stderr, err)
+		}
+		return 0
+	}
 	if len(args) == 2 && !isCommand(root, args[1]) && module.IsArgsFile(args[1]) {
 		return module.Run(ctx, args[1], stdin, stdout)
 	}
@@ -92,6 +99,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetErr(a.stderr)
 	a.connection.AddFlags(root.PersistentFlags())
 	root.AddCommand(a.applyCommand(), a.diffCommand(), a.deleteCommand(), a.strategiesCommand(), a.autoscalerCommand(), optionsCommand())
+	a.addCompletions(root)
 	return root
 }
 

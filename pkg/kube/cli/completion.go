@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/hstage/hstage/internal/console"
+	"github.com/hstage/hstage/pkg/kube/internal/strategy"
+)
+
+// completerName is the program that kubectl runs to complete our command line: a link to this one.
+const completerName = "kubectl_complete-hstage"
+
+// completionPatience is how long a Tab may wait for the cluster.
+const completionPatience = 3 * time.Second
+
+// asCompletion turns kubectl's call of completerName into cobra's request for completions.
+func asCompletion(args []string) []string {
+	if len(args) == 0 || strings.TrimSuffix(filepath.Base(args[0]), ".exe") != completerName {
+		return args
+	}
+	if len(args) == 1 {
+		return []string{args[0], cobra.ShellCompRequestCmd, ""}
+	}
+	return slices.Concat(args[:1], []string{cobra.ShellCompRequestCmd}, args[1:])
+}
+
+// addCompletions goes by the names of flags, so a new command gets them without asking.
+func (a *app) addCompletions(command *cobra.Command) {
+	command.ValidArgsFunction = cobra.NoFileCompletions
+	for name, complete := range map[string]cobra.CompletionFunc{
+		"filename":     cobra.FixedCompletions([]string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt),
+		"kustomize":    cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
+		"output":       oneOf("json"),
+		"strategy":     oneOf(append([]string{strategy.Default.Name, strategy.Classic.Name}, strategy.Names...)...),
+		"strategy-for": a.completeStrategyFor,
+		"namespace":    a.completeNamespace,
+		"context":      fromKubeconfig(a, func(c clientcmdapi.Config) map[string]*clientcmdapi.Context { return c.Contexts }),
+		"cluster":      fromKubeconfig(a, func(c clientcmdapi.Config) map[string]*clientcmdapi.Cluster { return c.Clusters }),
+		"user":         fromKubeconfig(a, func(c clientcmdapi.Config) map[string]*clientcmdapi.AuthInfo { return c.AuthInfos }),
+	} {
+		_ = command.RegisterFlagCompletionFunc(name, complete) // fails where the command has no such flag
+	}
+	for _, sub := range command.Commands() {
+		a.addCompletions(sub)
+	}
+}
+
+// matching keeps the words that start with what was typed.
+func matching(words []string, typed string) ([]string, cobra.ShellCompDirective) {
+	var matches []string
+	for _, word := range words {
+		if strings.HasPrefix(word, typed) && word == console.Line(word) {
+			matches = append(matches, word)
+		}
+	}
+	return matches, cobra.ShellCompDirectiveNoFileComp
+}
+
+func oneOf(words ...string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return matching(words, typed)
+	}
+}
+
+func fromKubeconfig[T any](a *app, section func(clientcmdapi.Config) map[string]T) cobra.CompletionFunc {
+	return func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		config, err := a.connection.ToRawKubeConfigLoader().RawConfig()
+		if err != nil {
+			return matching(nil, typed)
+		}
+		return matching(slices.Sorted(maps.Keys(section(config))), typed)
+	}
+}
+
+func (a *app) completeNamespace(command *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	ctx, cancel := context.WithTimeout(command.Context(), completionPatience)
+	defer cancel()
+	var names []string
+	if _, client, err := a.connectTyped(); err == nil {
+		if list, err := client.CoreV1().Namespaces().List(ctx, metav1.ListOptions{}); err == nil {
+			for _, namespace := range list.Items {
+				names = append(names, namespace.Name)
+			}
+		}
+	}
+	return matching(names, typed)
+}
+
+// completeStrategyFor completes the last KIND=STRATEGY of a list, one half at a time.
+func (a *app) completeStrategyFor(command *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	earlier := typed[:strings.LastIndex(typed, ",")+1]
+	start, _, hasKind := strings.Cut(typed[len(earlier):], "=")
+	var words []string
+	if hasKind {
+		for _, name := range strategy.Names {
+			words = append(words, earlier+start+"="+name)
+		}
+		return matching(words, typed)
+	}
+	for _, kind := range a.kinds(command.Context()) {
+		if start != "" && start == strings.ToLower(start) { // the flag takes any case, but a shell keeps only what matches
+			kind = strings.ToLower(kind)
+		}
+		words = append(words, earlier+kind+"=")
+	}
+	words, directive := matching(words, typed)
+	return words, directive | cobra.ShellCompDirectiveNoSpace
+}
+
+// kinds returns what the cluster serves, or without a cluster the kinds that the tables name.
+func (a *app) kinds(ctx context.Context) []string {
+	ctx, cancel := context.WithTimeout(ctx, completionPatience)
+	defer cancel()
+	kinds := map[string]bool{}
+	if client, err := a.connect(); err == nil {
+		if catalog, err := client.Catalog(ctx); err == nil {
+			for _, resource := range catalog.All() {
+				kinds[resource.Kind] = true
+			}
+			return slices.Sorted(maps.Keys(kinds))
+		}
+	}
+	for _, rule := range slices.Concat(strategy.Default.Rules, strategy.Classic.Rules) {
+		for _, kind := range rule.Kinds {
+			kinds[kind.Kind] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(kinds))
+}
