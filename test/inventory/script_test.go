@@ -32,6 +32,11 @@ func TestEveryWayInGivesTheSameStage(t *testing.T) {
 	sh.Env = append(sh.Env, "HETZNER_STAGE=dev")
 	equal(t, "the bare binary", list(t, sh, "-i", bed.Binary(t, binary)), want)
 
+	shim, err := os.ReadFile(bed.Repo(t, "ansible/plugins/inventory/netgo-hcloud.py"))
+	must(t, err)
+	sh.Write("plays/inventory_plugins/netgo-hcloud.py", string(shim))
+	equal(t, "a copy of the shim", list(t, sh, "--playbook-dir", "plays", "-i", sh.Write("netgo-hcloud.yml", "plugin: netgo-hcloud")), want)
+
 	// As its users have it: no collection, and the token in its own variable, whatever else is exported.
 	sh.Env = append(sh.Env, "ANSIBLE_COLLECTIONS_PATH="+sh.Home, "ANSIBLE_INVENTORY_PLUGINS="+filepath.Join(sh.Dir, collection, "plugins/inventory"),
 		"HCLOUD_TOKEN=another", "HETZNER_CLOUD_TOKEN="+cloud.Token, "HETZNER_STAGE=prod")

@@ -6,7 +6,6 @@ import importlib
 import sys
 import types
 from pathlib import Path
-from typing import Any
 
 DOCUMENTATION = r"""
 name: netgo-hcloud
@@ -27,15 +26,18 @@ options:
 """
 
 
-def _shared_class() -> Any:
+def _shared_module() -> types.ModuleType:
     # Ansible loads this file outside its collection, which need not even be on the collections path.
+    folder = Path(__file__).resolve().parents[1] / "plugin_utils"
+    if not (folder / "inventory.py").exists():  # a copy in a playbook's inventory_plugins folder
+        return importlib.import_module("ansible_collections.hstage.hcloud.plugins.plugin_utils.inventory")
     package = types.ModuleType("hstage_plugin_utils")
-    package.__path__ = [str(Path(__file__).resolve().parents[1] / "plugin_utils")]
+    package.__path__ = [str(folder)]
     sys.modules.setdefault(package.__name__, package)
-    return importlib.import_module(f"{package.__name__}.inventory").BinaryInventory
+    return importlib.import_module(f"{package.__name__}.inventory")
 
 
-BinaryInventory = _shared_class()
+BinaryInventory = _shared_module().BinaryInventory
 
 
 class InventoryModule(BinaryInventory):  # type: ignore[misc,valid-type]
