@@ -74,15 +74,15 @@ func TestAccepts(t *testing.T) {
 }
 
 func aliasBomb() string {
-	text := "x-0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+	text := []byte("x-0: &a0 [x, x, x, x, x, x, x, x, x]\n")
 	for i := 1; i < 12; i++ {
-		text += fmt.Sprintf("x-%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
+		text = fmt.Appendf(text, "x-%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
 	}
-	return text
+	return string(text)
 }
 
 var refused = []struct{ name, text, want string }{
-	{"a typo", "\nversoin: 1", `f:2: unknown key "versoin"; did you mean version?`},
+	{"a typo", "\nversionn: 1", `f:2: unknown key "versionn"; did you mean version?`},
 	{"a key like no other", "pools:\n- colour: red", `f:2: unknown key "colour" in pools[0]; the keys are labels, max, name`},
 	{"everything at once", "pools:\n- max: many\n  name: [a]\npublic: 2", "f:2: pools[0].max must be a whole number, not \"many\"\nf:3: pools[0].name must be text, not a list\nf:4: public must be true or false, not \"2\""},
 	{"a fraction", "pools: [{max: 2.7}]", `f:1: pools[0].max must be a whole number, not "2.7"`},

@@ -5,6 +5,7 @@ package heatsim
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"encoding/pem"
 	"io"
@@ -71,6 +72,7 @@ func Start(tb testing.TB, options Options, stacks ...Stack) *Cloud {
 	c.URL = "http://" + server.Listener.Addr().String()
 	if options.TLS {
 		c.URL = "https://" + server.Listener.Addr().String()
+		server.TLS = &tls.Config{ClientAuth: tls.RequestClientCert}
 		server.StartTLS()
 		c.CA = string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
 	} else {

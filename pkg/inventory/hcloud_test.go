@@ -97,6 +97,7 @@ func TestWhichServers(t *testing.T) {
 	}) {
 		equal(t, keys, run(t, configFor(t, cloud, keys)).listing().groups["hcloud"], want)
 	}
+	run(t, configFor(t, cloud, "stage: dev,role")).fails(`the stage "dev,role" is no label value`)
 	run(t, configFor(t, cloud, "network: storge")).fails(`no network "storge"; did you mean storage?`)
 	run(t, configFor(t, cloud, "label_selector: 'stage in ('")).fails(`label selector "stage in (" is refused`)
 }

@@ -1,6 +1,13 @@
 package inventory_test
 
 import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"io"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -132,6 +139,29 @@ func TestInterface(t *testing.T) {
 	run(t, "--source", "heat").ok()
 	requests := strings.Join(cloud.TakeRequests(), "\n")
 	equal(t, "internal and public requests", []int{strings.Count(requests, "/internal/"), strings.Count(requests, "/public/")}, []int{4, 0})
+}
+
+func TestClientCertificateAndTrustReachKeystone(t *testing.T) {
+	public, private, err := ed25519.GenerateKey(nil)
+	must(t, err)
+	template := &x509.Certificate{Subject: pkix.Name{CommonName: "laptop"}}
+	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	must(t, err)
+	key, err := x509.MarshalPKCS8PrivateKey(private)
+	must(t, err)
+	asFile := func(kind string, der []byte) string {
+		return file(t, string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})))
+	}
+
+	cloud := heatsim.Start(t, heatsim.Options{TLS: true, Intercept: func(w http.ResponseWriter, r *http.Request) bool {
+		body, _ := io.ReadAll(r.Body)
+		equal(t, "the scope", strings.Contains(string(body), `"scope":{"OS-TRUST:trust":{"id":"t1"}}`), true)
+		equal(t, "client certificates", len(r.TLS.PeerCertificates), 1)
+		w.WriteHeader(http.StatusUnauthorized)
+		return true
+	}})
+	setenv(t, append(cloud.Env(), "OS_INSECURE=1", "OS_TRUST_ID=t1", "OS_CERT="+asFile("CERTIFICATE", certificate), "OS_KEY="+asFile("PRIVATE KEY", key))...)
+	run(t, "--source", "heat").fails(`for trust id "t1"`)
 }
 
 func TestWaysToChooseHeat(t *testing.T) {

@@ -97,9 +97,9 @@ func (f *flags) render(inv hosts.Inventory) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		return hosts.Indented(vars)
+		return append(vars, '\n'), nil
 	}
-	return inv.List()
+	return inv.List(), nil
 }
 
 func notesTo(w io.Writer) hosts.Notes {

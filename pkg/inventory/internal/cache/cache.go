@@ -4,6 +4,7 @@ package cache
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/gob"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,7 +27,7 @@ const (
 	keepUnused = 30 * 24 * time.Hour
 )
 
-// header is a file's first line. The rest is the inventory.
+// header is a file's first line. The rest is the inventory as a gob, which is much quicker to read than JSON.
 type header struct {
 	Format int    `json:"format"`
 	Key    string `json:"key"`
@@ -62,7 +63,7 @@ func Read(key string, maxAge time.Duration) (hosts.Inventory, error) {
 	}
 	var head header
 	first, body, _ := bytes.Cut(data, []byte("\n"))
-	if json.Unmarshal(first, &head) != nil || head != (header{format, key, digest(body)}) || json.Unmarshal(body, &inv) != nil {
+	if json.Unmarshal(first, &head) != nil || head != (header{format, key, digest(body)}) || gob.NewDecoder(bytes.NewReader(body)).Decode(&inv) != nil {
 		return none, fmt.Errorf("%s is damaged or of another format", path)
 	}
 	return inv, nil
@@ -94,9 +95,7 @@ func Write(key string, inv hosts.Inventory) error {
 		return err
 	}
 	var body bytes.Buffer
-	encoder := json.NewEncoder(&body)
-	encoder.SetEscapeHTML(false) // the variables must come back byte for byte
-	if err := encoder.Encode(inv); err != nil {
+	if err := gob.NewEncoder(&body).Encode(inv); err != nil {
 		return err
 	}
 	head, err := json.Marshal(header{format, key, digest(body.Bytes())})

@@ -26,6 +26,10 @@ type Source struct {
 
 // New finds the token. It sends no request. The network is a name, an id or "", and a timeout of 0 is the default.
 func New(settings Settings, network string, timeout time.Duration) (*Source, error) {
+	settings, err := settings.withEnvironment()
+	if err != nil {
+		return nil, err
+	}
 	token, err := settings.Credentials.token()
 	if err != nil {
 		return nil, err
@@ -38,7 +42,7 @@ func New(settings Settings, network string, timeout time.Duration) (*Source, err
 		return nil, err
 	}
 	settings.Credentials = Credentials{}
-	return &Source{client: client, settings: settings.withEnvironment(), network: network}, nil
+	return &Source{client: client, settings: settings, network: network}, nil
 }
 
 // Identity returns all that decides what Fetch gives.

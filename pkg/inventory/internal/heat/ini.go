@@ -54,7 +54,7 @@ type iniValue struct {
 }
 
 func parseINI(name, text string) (Script, error) {
-	file := &iniFile{name: name, values: map[string][]iniValue{}, budget: config.MaxSize}
+	file := &iniFile{name: name, values: map[string][]iniValue{}, budget: 64 << 10}
 	if err := file.scan(text); err != nil {
 		return Script{}, err
 	}
@@ -97,12 +97,26 @@ func (f *iniFile) scan(text string) error {
 			return f.errorf(number, "expected key = value or [SECTION]")
 		case section == "":
 			return f.errorf(number, "a key before any section; start the file with [DEFAULT]")
+		case section != "DEFAULT":
+			previous = strings.TrimSpace(line[:at])
 		default:
-			if previous = strings.TrimSpace(line[:at]); section == "DEFAULT" {
-				f.values[previous] = append(f.values[previous], iniValue{unquote(strings.TrimSpace(line[at+1:])), number})
+			previous = strings.TrimSpace(line[:at])
+			if err := f.add(previous, strings.TrimSpace(line[at+1:]), number); err != nil {
+				return err
 			}
 		}
 	}
+	return nil
+}
+
+var trailingComment = regexp.MustCompile(`\s[#;]`)
+
+func (f *iniFile) add(key, value string, line int) error {
+	// It would be part of the value, as it is in a password, and a pattern would then match nothing in silence.
+	if key != "password" && slices.Contains(iniKeys, key) && unquote(value) == value && trailingComment.MatchString(value) {
+		return f.errorf(line, "a comment after the value of %s; give it a line of its own, or put the value in quotes", key)
+	}
+	f.values[key] = append(f.values[key], iniValue{unquote(value), line})
 	return nil
 }
 

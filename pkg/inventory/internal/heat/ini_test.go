@@ -26,6 +26,7 @@ var iniCases = []struct {
 	{name: "no section", text: "password = secret", err: "f:1: a key before any section; start the file with [DEFAULT]"},
 	{name: "no separator", text: "[DEFAULT]\npassword secret", err: "f:2: expected key = value or [SECTION]"},
 	{name: "an indented key", text: "[DEFAULT]\nusername = a\n password = secret", err: "f:3: an indented line would continue the value of username"},
+	{name: "a comment after a pattern", text: "[DEFAULT]\ngroup_regex = web # roles", err: "f:2: a comment after the value of group_regex"},
 	{name: "a bad pattern", text: "[DEFAULT]\n\ngroup_regex = (", err: "f:3: group_regex: error parsing regexp"},
 }
 

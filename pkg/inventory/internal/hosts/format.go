@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -12,45 +13,46 @@ import (
 	"github.com/hstage/hstage/internal/console"
 )
 
-// List returns a merged inventory as Ansible reads it from a script.
-func (inv Inventory) List() ([]byte, error) {
-	type group struct {
-		Hosts []string `json:"hosts"` // never null, which Ansible refuses
-	}
-	document := map[string]any{}
-	groupNamed := func(name string) *group {
-		if document[name] == nil {
-			document[name] = &group{Hosts: []string{}}
+// List returns a merged inventory as Ansible reads it from a script. It is put together by hand because
+// encoding/json would scan all variables twice more, which is most of the time of a cached run.
+func (inv Inventory) List() []byte {
+	var out bytes.Buffer
+	out.WriteString("{\n  \"_meta\": {\n    \"hostvars\": {")
+	for i, host := range inv.Hosts {
+		if i > 0 {
+			out.WriteByte(',')
 		}
-		return document[name].(*group)
+		const indent = "\n      "
+		fmt.Fprintf(&out, "%s%s: %s", indent, encode(host.Name), bytes.ReplaceAll(host.Vars, []byte("\n"), []byte(indent)))
 	}
-	for _, name := range inv.Groups {
-		groupNamed(name)
+	out.WriteString("\n    }\n  }")
+	members := inv.members()
+	for _, group := range slices.Sorted(maps.Keys(members)) {
+		fmt.Fprintf(&out, ",\n  %s: {\n    \"hosts\": %s\n  }", encode(group), encode(members[group]))
 	}
-	hostvars := make(map[string]json.RawMessage, len(inv.Hosts))
-	for _, host := range inv.Hosts {
-		hostvars[host.Name] = host.Vars
-		groups := host.Groups
-		if len(groups) == 0 {
-			groups = []string{"ungrouped"} // a host exists only if a group lists it
-		}
-		for _, name := range groups {
-			g := groupNamed(name)
-			g.Hosts = append(g.Hosts, host.Name)
-		}
-	}
-	document["_meta"] = map[string]any{"hostvars": hostvars}
-	return Indented(document)
+	out.WriteString("\n}\n")
+	return out.Bytes()
 }
 
-// Indented returns value as JSON that a person can read and compare.
-func Indented(value any) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	err := encoder.Encode(value)
-	return out.Bytes(), err
+func (inv Inventory) members() map[string][]string {
+	members := map[string][]string{}
+	for _, group := range inv.Groups {
+		members[group] = []string{} // Ansible refuses null
+	}
+	for _, host := range inv.Hosts {
+		for _, group := range host.Groups {
+			members[group] = append(members[group], host.Name)
+		}
+		if len(host.Groups) == 0 { // a host exists only if a group lists it
+			members["ungrouped"] = append(members["ungrouped"], host.Name)
+		}
+	}
+	return members
+}
+
+func encode[T string | []string](names T) []byte {
+	encoded, _ := json.MarshalIndent(names, "    ", "  ") // text always encodes
+	return encoded
 }
 
 // Table returns the hosts for a person to read.

@@ -12,25 +12,25 @@ import (
 
 // Host is one server. All of it may be cached.
 type Host struct {
-	Name   string          `json:"name"`
-	Groups []string        `json:"groups"`
-	Vars   json.RawMessage `json:"vars"` // made by EncodeVars
+	Name   string
+	Groups []string
+	Vars   json.RawMessage // made by EncodeVars
 
 	// The rest is for people and messages.
-	Server  string `json:"server"` // the name in the cloud
-	ID      string `json:"id"`
-	Status  string `json:"status"`
-	Address string `json:"address"`
-	Private string `json:"private"`
-	Stack   string `json:"stack,omitempty"`
-	Source  string `json:"source,omitempty"` // set only where there are several
-	Remedy  string `json:"remedy,omitempty"` // the setting that would give the host another name
+	Server  string // the name in the cloud
+	ID      string
+	Status  string
+	Address string
+	Private string
+	Stack   string
+	Source  string // set only where there are several
+	Remedy  string // the setting that would give the host another name
 }
 
 // Inventory is the hosts of one source or of several.
 type Inventory struct {
-	Groups []string `json:"groups"` // those that exist even when empty
-	Hosts  []Host   `json:"hosts"`
+	Groups []string // those that exist even when empty
+	Hosts  []Host
 }
 
 // Notes takes a line for --verbose. It may be called from several goroutines.

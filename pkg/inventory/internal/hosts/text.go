@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 )
 
-// EncodeVars returns variables as JSON in which Ansible finds nothing to evaluate. Values are what
+// EncodeVars returns variables as indented JSON in which Ansible finds nothing to evaluate. Values are what
 // encoding/json decodes to, or else numbers, or map[string]string.
 func EncodeVars(vars map[string]any) (json.RawMessage, error) {
 	var encoded bytes.Buffer
@@ -18,7 +18,9 @@ func EncodeVars(vars map[string]any) (json.RawMessage, error) {
 	if err := encoder.Encode(inert(vars)); err != nil {
 		return nil, err
 	}
-	return escapeControls(bytes.TrimSpace(encoded.Bytes())), nil
+	var indented bytes.Buffer
+	err := json.Indent(&indented, escapeControls(bytes.TrimSpace(encoded.Bytes())), "", "  ")
+	return indented.Bytes(), err
 }
 
 func inert(value any) any {
