@@ -154,9 +154,35 @@ func TestAfterAnyOtherFailureTheRestFinish(t *testing.T) {
 }
 
 func TestFixedPrivateIPsAreNotHandedToOthers(t *testing.T) {
-	inWorld(t, realistic, nil, func(w *world) {
-		r := w.ok(shared + "private_networks: [back], servers: [a, b, {name: c, private_networks: [{name: back, ip: 10.2.0.2}]}]")
-		w.equal("c's address", r.Servers[2].PrivateNetworksInfo[0].IP, "10.2.0.2")
+	const first = "private_networks: [{name: back, ip: 10.2.0.2}]"
+	for name, servers := range map[string]string{
+		"new servers":               "new, other-0, {name: b, " + first + "}",
+		"one that waits its turn":   "new, {name: other-0, state: restarted}, {name: b, state: restarted, " + first + "}",
+		"one that has it both ways": "{name: new, private_networks: [{name: front, ip: 10.1.0.2}, back]}, {name: other-0, private_networks: [front]}, {name: b, " + first + "}",
+	} {
+		for _, have := range [][]sim.Resource{nil, with(sim.Server{Name: "b"}, sim.Server{Name: "other-0"})} {
+			inWorld(t, realistic, have, func(w *world) {
+				r := w.ok(shared + "private_networks: [back], servers: [" + servers + "]")
+				w.equal(name+": b's address", r.Servers[2].PrivateNetworksInfo[0].IP, "10.2.0.2")
+			})
+		}
+	}
+	t.Run("not even if the server that asks for it fails", func(t *testing.T) {
+		inWorld(t, realistic, nil, func(w *world) {
+			const task = shared + "private_networks: [back], servers: [a, {name: b, " + first + "}, {name: c, private_networks: [front]}]"
+			w.Inject(sim.Fault{Kind: sim.APIError, Contains: `"b"`, Code: "resource_limit_exceeded"})
+			r := w.run(task)
+			w.equal("halted and changes", []any{r.Halted, r.Changes}, []any{[]string{"a"}, []string{"c: create"}})
+			w.ok(task)
+		})
+	})
+}
+
+func TestNoServerIsStoppedWhileAFailedOneIsBeingMended(t *testing.T) {
+	slowStart := sim.Options{ActionTimes: map[string]time.Duration{"change_server_type": 10 * time.Second, "start_server": time.Minute}}
+	inWorld(t, slowStart, with(running, sim.Server{Name: "b"}, sim.Server{Name: "c"}), func(w *world) {
+		w.Inject(sim.Fault{Kind: sim.APIError, Path: "/servers/7/actions/change_type", Code: "resource_unavailable"})
+		w.equal("halted", w.run("servers: [a, b, c], serial: 2, server_type: cx33, force: true").Halted, []string{"c"})
 	})
 }
 

@@ -40,7 +40,7 @@ var module = ansible.Module{
 		{Name: "failures", Type: ansible.List, Elements: ansible.Dict, Returned: "if any of servers failed",
 			Doc: "The `name`, `msg` and `failure` of each."},
 		{Name: "halted", Type: ansible.List, Elements: ansible.Str, Returned: "if any of servers failed",
-			Doc: "The servers that were waiting for their turn under `serial`, and were left alone."},
+			Doc: "The servers that were waiting for one that failed, and were left alone."},
 	},
 }
 

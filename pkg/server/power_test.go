@@ -123,6 +123,7 @@ func TestTheResumeLabel(t *testing.T) {
 	})
 	cleared := func(status hcloud.ServerStatus, changed bool, task string, have sim.Server) func(*testing.T) {
 		return func(t *testing.T) {
+			t.Helper()
 			inWorld(t, realistic, with(have), func(w *world) {
 				w.equal("changed in check mode", w.ok(task, "--check", "--diff").Changed, changed)
 				w.equal("writes in check mode", w.Writes(), []string(nil))

@@ -84,11 +84,12 @@ func (j *job) witness(ctx context.Context, step plan.Step) (func() (bool, error)
 			firewall, err := hetzner.Firewalls.ByID(ctx, j.client, step.Firewall.ID)
 			return err == nil && (firewall == nil || !plan.AppliedDirectly(firewall, id)), err
 		}, nil
+	default:
+		return func() (bool, error) {
+			err := j.mustSettle(ctx)
+			return err == nil && inRecord(step, j.Server), err
+		}, nil
 	}
-	return func() (bool, error) {
-		err := j.mustSettle(ctx)
-		return err == nil && inRecord(step, j.Server), err
-	}, nil
 }
 
 // witnessRebuild goes by the server's history: a rebuild from the same image leaves no other trace,

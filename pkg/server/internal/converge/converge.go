@@ -3,6 +3,7 @@
 package converge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,11 +45,12 @@ type Outcome struct {
 // Run returns an Outcome for each of the task's servers. An error means that it could not even look.
 func (r *Runner) Run(ctx context.Context) ([]*Outcome, error) {
 	start := time.Now()
-	jobs, err := r.prepare(ctx, start)
+	project := observe.NewProject(r.Client, len(r.Task.Servers) > 1)
+	jobs, err := r.prepare(ctx, project)
 	if err != nil {
 		return nil, err
 	}
-	ledger := r.audit(jobs)
+	ledger := audit(jobs)
 	if !anyFailed(jobs) {
 		for _, j := range jobs {
 			j.warnOfPlan()
@@ -56,8 +58,8 @@ func (r *Runner) Run(ctx context.Context) ([]*Outcome, error) {
 		if r.CheckMode {
 			predict(jobs)
 		} else {
-			r.execute(ctx, jobs, ledger, r.Task.Timeout-time.Since(start))
-			r.reread(ctx, jobs)
+			newSchedule(jobs, ledger, r.Task.Timeout-time.Since(start)).run(ctx, r.Task.Serial)
+			r.reread(ctx, jobs, project.ListingCost())
 		}
 	}
 	outcomes := make([]*Outcome, len(jobs))
@@ -71,10 +73,9 @@ func (r *Runner) within(ctx context.Context, left time.Duration) (context.Contex
 	return context.WithTimeoutCause(ctx, left, fmt.Errorf("the timeout of %d seconds has passed", r.Task.Timeout/time.Second))
 }
 
-func (r *Runner) prepare(ctx context.Context, start time.Time) ([]*job, error) {
-	ctx, cancel := r.within(ctx, r.Task.Timeout-time.Since(start))
+func (r *Runner) prepare(ctx context.Context, project *observe.Project) ([]*job, error) {
+	ctx, cancel := r.within(ctx, r.Task.Timeout)
 	defer cancel()
-	project := observe.NewProject(r.Client, len(r.Task.Servers) > 1)
 	jobs := make([]*job, len(r.Task.Servers))
 	for i, want := range r.Task.Servers {
 		j := &job{runner: r, client: r.Client, Outcome: Outcome{Want: want, Err: r.Task.Invalid[i]}}
@@ -86,12 +87,13 @@ func (r *Runner) prepare(ctx context.Context, start time.Time) ([]*job, error) {
 			return nil, err
 		}
 	}
-	each(jobs, func(j *job) error { return j.prepare(ctx, project) })
+	valid := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return j.Err != nil })
+	each(valid, func(j *job) error { return j.prepare(ctx, project) })
 	return jobs, nil
 }
 
 // audit refuses plans that get in each other's way.
-func (r *Runner) audit(jobs []*job) *plan.Ledger {
+func audit(jobs []*job) *plan.Ledger {
 	ledger := &plan.Ledger{}
 	seen := map[any]bool{}
 	for _, j := range jobs {
@@ -128,76 +130,12 @@ func predict(jobs []*job) {
 	}
 }
 
-// execute runs the plans, each with the same time left whenever its turn comes.
-func (r *Runner) execute(ctx context.Context, jobs []*job, ledger *plan.Ledger, left time.Duration) {
-	run := func(j *job) error { return j.run(ctx, left) }
-	var first, second, rolling []*job
-	for _, j := range jobs {
-		switch {
-		case len(j.Plan.Steps) == 0:
-		case j.interrupted():
-			rolling = slices.Insert(rolling, 0, j) // it is out of service already
-		case j.Plan.Disrupts():
-			rolling = append(rolling, j)
-		case ledger.Yields(j.Plan):
-			second = append(second, j)
-		default:
-			first = append(first, j)
-		}
-	}
-	var group sync.WaitGroup
-	group.Go(func() { roll(ctx, rolling, r.Task.Serial, run) })
-	each(first, run)
-	each(second, run)
-	group.Wait()
-}
-
-// each does work on all jobs that have not failed, at once.
-func each(jobs []*job, work func(*job) error) {
-	var group sync.WaitGroup
-	for _, j := range jobs {
-		if j.Err == nil {
-			group.Go(func() { j.Err = observe.Safely(func() error { return work(j) }) })
-		}
-	}
-	group.Wait()
-}
-
-// roll does work on at most serial jobs at a time, in order, and begins none after one has failed.
-func roll(ctx context.Context, jobs []*job, serial int, work func(*job) error) {
-	finished := make(chan error)
-	running, failed := 0, false
-	for _, j := range jobs {
-		if running == serial {
-			failed, running = <-finished != nil || failed, running-1
-		}
-		if j.Halted = failed; failed {
-			continue
-		}
-		if j.Err = context.Cause(ctx); j.Err != nil {
-			failed = true
-			continue
-		}
-		running++
-		go func() {
-			j.Err = observe.Safely(func() error { return work(j) })
-			finished <- j.Err
-		}()
-	}
-	for range running {
-		<-finished
-	}
-}
-
 func anyFailed(jobs []*job) bool {
 	return slices.ContainsFunc(jobs, func(j *job) bool { return j.Err != nil })
 }
 
-// A listing is cheaper than asking for more servers than this one by one.
-const fewServers = 3
-
-// reread brings the records of changed servers up to date.
-func (r *Runner) reread(ctx context.Context, jobs []*job) {
+// reread brings the records of changed servers up to date, by a listing if that takes fewer requests.
+func (r *Runner) reread(ctx context.Context, jobs []*job, listingCost int) {
 	stale := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return !j.stale || j.Server == nil })
 	patience := r.Task.Timeout
 	if !slices.ContainsFunc(stale, func(j *job) bool { return j.Err == nil }) {
@@ -205,18 +143,29 @@ func (r *Runner) reread(ctx context.Context, jobs []*job) {
 	}
 	ctx, cancel := grace(ctx, patience)
 	defer cancel()
-	project := observe.NewProject(r.Client, len(stale) > fewServers)
-	for _, j := range stale {
+	project := observe.NewProject(r.Client, len(stale) > listingCost)
+	each(stale, func(j *job) error {
 		server, err := project.Server(ctx, spec.Server{ID: &j.Server.ID})
-		if err == nil {
-			j.Server = server
-		} else if j.Err == nil {
-			j.Err = fmt.Errorf("reading the server afterwards: %w", err)
+		if err != nil {
+			return fmt.Errorf("reading the server afterwards: %w", err)
 		}
-		if j.Server == nil && j.Err == nil && j.Want.State != spec.Absent {
-			j.Err = errGone
+		if j.Server = server; server == nil && j.Want.State != spec.Absent {
+			return errGone
 		}
+		return nil
+	})
+}
+
+// each does work on all jobs at once. A job keeps its first error.
+func each(jobs []*job, work func(*job) error) {
+	var group sync.WaitGroup
+	for _, j := range jobs {
+		group.Go(func() {
+			err := observe.Safely(func() error { return work(j) })
+			j.Err = cmp.Or(j.Err, err)
+		})
 	}
+	group.Wait()
 }
 
 const briefGrace = 3 * time.Second

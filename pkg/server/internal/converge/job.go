@@ -98,7 +98,8 @@ func (j *job) warnOfPlan() {
 func (j *job) warn(format string, args ...any) { j.runner.Warn(fmt.Sprintf(format, args...)) }
 
 // run carries out the plan, and after a failure leaves the server as usable as it can.
-func (j *job) run(outer context.Context, left time.Duration) error {
+// It calls stepped after each step.
+func (j *job) run(outer context.Context, left time.Duration, stepped func(rest []plan.Step, err error)) error {
 	ctx, cancel := j.runner.within(outer, left)
 	defer cancel()
 	steps := j.Plan.Steps
@@ -109,7 +110,7 @@ func (j *job) run(outer context.Context, left time.Duration) error {
 		if errors.Is(err, errExists) {
 			steps, err = j.adopt(ctx)
 		}
-		if err != nil {
+		if stepped(steps, err); err != nil {
 			return j.mend(outer, step, err)
 		}
 	}
@@ -126,11 +127,12 @@ func (j *job) take(ctx context.Context, step plan.Step) error {
 		return j.start(ctx, step)
 	case plan.Stop:
 		return j.stop(ctx)
+	default:
+		if step.NeedsOff() {
+			return j.whileOff(ctx, step)
+		}
+		return j.change(ctx, step)
 	}
-	if step.NeedsOff() {
-		return j.whileOff(ctx, step)
-	}
-	return j.change(ctx, step)
 }
 
 // refresh reads the server's record.

@@ -91,11 +91,11 @@ func resolve[T any](ctx context.Context, p *Project, kind hetzner.Kind[T], refs 
 	for _, ref := range refs {
 		item := kind.Pick(known, ref)
 		if item == nil && listed {
-			return nil, nil, kind.Missing(ref)
+			return nil, held, kind.Missing(ref)
 		}
 		if item == nil {
 			if item, err = find(ctx, p, kind, ref); err != nil {
-				return nil, nil, err
+				return nil, held, err
 			}
 		}
 		wanted = append(wanted, item)

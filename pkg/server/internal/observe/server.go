@@ -38,6 +38,16 @@ func (p *Project) listedServer(ctx context.Context, match func(*hcloud.Server) b
 	return nil, err
 }
 
+// ListingCost is about how many requests it takes to list the servers, going by the last listing.
+// Call it only when no read is under way.
+func (p *Project) ListingCost() int {
+	var servers []*hcloud.Server
+	if r := p.reads[hetzner.Servers.Name]; r != nil {
+		servers, _ = r.value.([]*hcloud.Server)
+	}
+	return 2 + len(servers)/50
+}
+
 // InTransition reports whether a server's status will change by itself.
 func InTransition(server *hcloud.Server) bool {
 	return server != nil && !slices.Contains(

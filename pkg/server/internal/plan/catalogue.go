@@ -35,7 +35,7 @@ func endOfSale(serverType *hcloud.ServerType, location *hcloud.Location) (end ti
 			end = offer.UnavailableAfter()
 		}
 	}
-	if general := serverType.Deprecation; end.IsZero() && general != nil { //nolint:staticcheck // still sent for some types
+	if general := serverType.Deprecation; end.IsZero() && general != nil {
 		return general.UnavailableAfter
 	}
 	return end

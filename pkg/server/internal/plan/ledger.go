@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
@@ -100,15 +101,14 @@ func (l *Ledger) join(code hcloud.ErrorCode, place string, present, limit int) e
 	return nil
 }
 
-// Yields reports whether p should run after the others: Hetzner could give it, at random, an address
-// that one of them asks for.
-func (l *Ledger) Yields(p Plan) bool {
-	yields := false
-	for _, step := range claims(p) {
-		if len(step.addresses()) > 0 {
-			return false
-		}
-		yields = yields || step.Op == Attach && l.fixed[step.Network.ID]
+// Rank orders plans so that Hetzner cannot hand one server, at random, an address that another asks for:
+// a plan may begin once those of a lower rank have the addresses that they ask for.
+func (l *Ledger) Rank(p Plan) int {
+	switch {
+	case !slices.ContainsFunc(claims(p), func(s Step) bool { return s.Op == Attach && !s.IP.IsValid() && l.fixed[s.Network.ID] }):
+		return 0
+	case slices.ContainsFunc(p.Steps, Step.Particular):
+		return 1
 	}
-	return yields
+	return 2
 }

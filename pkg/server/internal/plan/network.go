@@ -23,6 +23,9 @@ func (s Step) plain() bool {
 	return spec.Attachment{IP: s.IP, Range: s.Range, Aliases: s.Aliases}.Plain()
 }
 
+// Particular reports whether the step asks for a particular private address.
+func (s Step) Particular() bool { return len(s.addresses()) > 0 }
+
 // addresses returns the private addresses that the step asks for.
 func (s Step) addresses() []netip.Addr {
 	if s.IP.IsValid() {
