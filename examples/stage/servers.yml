@@ -3,7 +3,7 @@
   gather_facts: false
   tasks:
     - name: Bring them all up at once
-      hcloud-server:
+      hstage.hcloud.server:
         state: "{{ state | default('present') }}"
         server_type: cx23
         image: ubuntu-24.04

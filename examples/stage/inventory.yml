@@ -1,0 +1,2 @@
+plugin: hstage.hcloud.inventory
+stage: demo # the servers labelled stage=demo
