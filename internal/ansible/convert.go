@@ -130,7 +130,12 @@ func parsePairs(text string) (map[string]any, error) {
 		case quote != 0 && r == quote:
 			quote = 0
 		case quote == 0 && (r == ',' || r == ' '):
-			fields = append(fields, nil)
+			if len(*last) > 0 {
+				fields = append(fields, nil)
+			}
+			if len(fields) > maxItems {
+				return nil, fmt.Errorf("it has more than the limit of %d pairs", maxItems)
+			}
 		default:
 			*last = append(*last, r)
 		}

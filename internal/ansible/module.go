@@ -1,6 +1,7 @@
 package ansible
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -15,7 +16,13 @@ import (
 )
 
 // MaxArgs is the most that a task's arguments may measure, in bytes.
-const MaxArgs = 64 << 20
+const MaxArgs = 16 << 20
+
+// A value takes far more memory than its text, so their number is limited too.
+const (
+	maxValues = 1_000_000
+	maxItems  = 20_000 // of an option that is a list
+)
 
 // Module is a module's interface: what it validates against, and all that its documentation says.
 type Module struct {
@@ -103,6 +110,9 @@ func File(path string, stdin io.Reader) Source {
 
 // ParseArgs reads one JSON object, flat or inside ANSIBLE_MODULE_ARGS.
 func ParseArgs(text []byte) (map[string]any, error) {
+	if bytes.Count(text, []byte(","))+bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > maxValues {
+		return nil, fmt.Errorf("the arguments hold more than the limit of %d values", maxValues)
+	}
 	var value any
 	if err := decode(text, &value); err != nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
@@ -111,6 +121,9 @@ func ParseArgs(text []byte) (map[string]any, error) {
 			err = errors.New("there is nothing in it")
 		}
 		return nil, fmt.Errorf("the arguments must be one JSON object: %w", err)
+	}
+	if err := checkKeys(json.NewDecoder(bytes.NewReader(text))); err != nil {
+		return nil, err
 	}
 	input, ok := value.(map[string]any)
 	if wrapped, isWrapped := input["ANSIBLE_MODULE_ARGS"]; isWrapped {
@@ -127,6 +140,31 @@ func ParseArgs(text []byte) (map[string]any, error) {
 		return nil, fmt.Errorf("the arguments must be one JSON object, not a %s", typeName(value))
 	}
 	return input, nil
+}
+
+// checkKeys refuses a key that one object has twice, of which encoding/json would take the last.
+// It reads one value, which is known to be valid.
+func checkKeys(decoder *json.Decoder) error {
+	decoder.UseNumber()
+	opening, _ := decoder.Token()
+	if _, nested := opening.(json.Delim); !nested {
+		return nil
+	}
+	seen := map[json.Token]bool{}
+	for decoder.More() {
+		if opening == json.Delim('{') {
+			key, _ := decoder.Token()
+			if seen[key] {
+				return fmt.Errorf("the key %q is given twice", key)
+			}
+			seen[key] = true
+		}
+		if err := checkKeys(decoder); err != nil {
+			return err
+		}
+	}
+	_, err := decoder.Token()
+	return err
 }
 
 // Pairs reads `key=value` words from a command line. A value is text, as in a task's free form,

@@ -86,9 +86,12 @@ func TestEntriesTakeDefaultsFromTheTopLevel(t *testing.T) {
 
 func TestBadInputIsAFailedResult(t *testing.T) {
 	for input, want := range map[string]string{
-		``:                                   "stdin: the arguments must be one JSON object: there is nothing in it",
-		"{\n\"text\": x}":                    "line 2",
-		`{"text": "a"`:                       "unexpected EOF",
+		``:                                "stdin: the arguments must be one JSON object: there is nothing in it",
+		"{\n\"text\": x}":                 "line 2",
+		`{"text": "a"`:                    "unexpected EOF",
+		`{"raw": [{"a": 1e999, "a": 2}]}`: `the key "a" is given twice`,
+		`{"raw": [` + strings.Repeat("1,", maxValues) + `1]}`: "limit of 1000000 values",
+		`{"names": "` + strings.Repeat(",", maxItems) + `"}`:  "names has 20001 entries",
 		`{} {}`:                              "more follows",
 		`[]`:                                 "not a list",
 		`{"ANSIBLE_MODULE_ARGS": null}`:      "not a NoneType",

@@ -189,6 +189,9 @@ func (v validator) value(option Option, input any, at place) (any, error) {
 }
 
 func (v validator) elements(option Option, items []any, at place) ([]any, error) {
+	if len(items) > maxItems {
+		return nil, fmt.Errorf("%s has %d entries, more than the limit of %d", at.name(option.Name), len(items), maxItems)
+	}
 	converted := make([]any, len(items))
 	elements := option.Elements
 	if option.Nested != nil {

@@ -204,6 +204,14 @@ func TestRedirects(t *testing.T) {
 	}
 }
 
+func TestAnEndpointWithoutItsVersionIsPointedOut(t *testing.T) {
+	cloud := simtest.Start(t, sim.Options{})
+	_, err := Servers.ByName(t.Context(), connect(t, Options{Token: cloud.Token, Endpoint: strings.TrimSuffix(cloud.URL, "/v1")}), "a")
+	if !strings.Contains(fmt.Sprint(err), "ends in /v1") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAWrongEndpointIsNotAnEmptyProject(t *testing.T) {
 	for body, status := range map[string]int{"{}": 200, "<html>": 200, "404 page not found": 404} {
 		client := connect(t, Options{Token: "a", Endpoint: serve(t, func(w http.ResponseWriter, _ *http.Request) {

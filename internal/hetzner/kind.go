@@ -75,6 +75,9 @@ func newKind[Reply, Item, T any](name string, convert func(Item) *T, items func(
 	kind.fetch = func(ctx context.Context, c *Client, query url.Values) ([]*T, *hcloud.Response, error) {
 		var reply Reply
 		resp, err := c.get(ctx, path+"?"+query.Encode(), &reply)
+		if hcloud.IsError(err, hcloud.ErrorCodeNotFound) {
+			return nil, nil, fmt.Errorf("GET %s: %w; check that the endpoint ends in /v1", path, err)
+		}
 		if err != nil {
 			return nil, nil, err
 		}
