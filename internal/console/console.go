@@ -48,7 +48,7 @@ func Fail(stderr io.Writer, err error) int {
 	return 1
 }
 
-// Recover, when deferred, turns a panic into an error message and exit code 1.
+// Recover turns a panic into an error message and exit code 1. Defer it.
 func Recover(stderr io.Writer, code *int) {
 	if cause := recover(); cause != nil {
 		*code = Fail(stderr, Bug(cause))

@@ -7,7 +7,7 @@ func TestHint(t *testing.T) {
 	for typed, want := range map[string]string{
 		"create_or_aply": "; did you mean create_or_apply?",
 		"NAME":           "; did you mean name?",
-		"nmae":           "; did you mean name?",
+		"nmae":           "; did you mean name?", //nolint:misspell // the typo under test
 		"qq":             "",
 		"colour":         "",
 	} {

@@ -41,6 +41,8 @@ func (t Text) Documents() ([]*yaml.Node, error) {
 	}
 }
 
+const noBreakSpace = "\u00a0" // comes with text copied from a web page
+
 func (t Text) explain(err error) error {
 	cause, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
@@ -60,6 +62,13 @@ func (t Text) explain(err error) error {
 		message = fmt.Sprintf("nested more than %d levels deep", t.MaxDepth)
 	case strings.Contains(indent, "\t"):
 		message = "a tab in the indentation; YAML is indented with spaces"
+	case strings.HasPrefix(strings.TrimSpace(lines[line-1]), "```"):
+		message = "a Markdown code fence; remove the lines that start with ```"
+	case strings.Contains(lines[line-1], noBreakSpace) || strings.Contains(lines[max(line-2, 0)], noBreakSpace):
+		if !strings.Contains(lines[line-1], noBreakSpace) {
+			line--
+		}
+		message = "a no-break space (U+00A0), which YAML does not take for a space"
 	case cause.ContextMsg != "" && cause.ContextMark.Line > 0 && cause.ContextMark.Line != line:
 		message = fmt.Sprintf("invalid YAML: %s (%s from line %d)", message, cause.ContextMsg, t.Offset+cause.ContextMark.Line)
 	default:
