@@ -13,9 +13,14 @@ import (
 func (r *run) claim(t *target, want *api.Object, p *plan) error {
 	var conflicts []string
 	for _, loss := range fields.Losses(p.before, p.after) {
-		// A field that goes back to its default was removed, not taken.
-		taken := slices.DeleteFunc(slices.Clone(loss.Changed), func(path fields.Path) bool { return !path.In(want.Object) })
-		removed := append(loss.Removed, slices.DeleteFunc(loss.Changed, func(path fields.Path) bool { return path.In(want.Object) })...)
+		var taken, removed []fields.Path
+		for _, path := range loss.Paths {
+			if path.In(want.Object) {
+				taken = append(taken, path)
+			} else {
+				removed = append(removed, path)
+			}
+		}
 		if len(taken) > 0 {
 			p.notes = append(p.notes, fmt.Sprintf("took %s from %s", listPaths(taken), loss.Owner))
 		}

@@ -70,14 +70,13 @@ func (r *run) catchUp(ctx context.Context, t *target) (err error) {
 			return fmt.Errorf("it needs %s, which failed", needed.Ref)
 		}
 	}
-	switch versions := r.catalog.Versions(t.GroupKind()); {
-	case slices.ContainsFunc(t.needs, (*target).fresh):
+	if slices.ContainsFunc(t.needs, (*target).fresh) {
 		t.live = nil
-	case t.served || t.Name == "":
-	case !r.DryRun:
-		t.live, err = r.client.Get(ctx, t.Ref)
-	case len(versions) > 0: // its version comes with the CRD that a dry run has not written
-		t.live, err = r.client.Get(ctx, versions[0].In(t.Namespace, t.Name))
+	} else if !t.served && t.live != nil && !r.DryRun { // until the new version is served, it seems not to exist
+		_, err = api.Poll(ctx, controllerLag, func() (found bool, err error) {
+			t.live, err = r.client.Get(ctx, t.Ref)
+			return t.live != nil, err
+		})
 	}
 	return err
 }

@@ -65,7 +65,7 @@ func (r *run) send(ctx context.Context, t *target, p plan) (*api.Object, error) 
 	case create:
 		return r.create(ctx, t, p.body, api.ForReal)
 	case serverSideApply:
-		return r.client.Apply(ctx, t.Ref, p.body, api.ForReal)
+		return r.serverSideApply(ctx, t, p.body, api.ForReal)
 	case overwrite:
 		return r.overwrite(ctx, t, p.body, api.ForReal)
 	default:
@@ -76,7 +76,7 @@ func (r *run) send(ctx context.Context, t *target, p plan) (*api.Object, error) 
 // create uses server-side apply where it can, which makes the fields ours from the start.
 func (r *run) create(ctx context.Context, t *target, body *api.Object, mode api.Mode) (*api.Object, error) {
 	if t.Name != "" {
-		if created, err := r.client.Apply(ctx, t.Ref, body, mode); !duplicateKeys(err) {
+		if created, err := r.serverSideApply(ctx, t, body, mode); !duplicateKeys(err) {
 			return created, err
 		}
 	}
@@ -115,7 +115,7 @@ func (r *run) overwrite(ctx context.Context, t *target, body *api.Object, mode a
 // always applied them. It also drops kubectl's copy of the manifest, which for a Secret holds its values.
 func (r *run) settle(ctx context.Context, t *target, want *api.Object) (err error) {
 	for range maxReplans {
-		applied, applyErr := r.client.Apply(ctx, t.Ref, want, api.DryRun)
+		applied, applyErr := r.serverSideApply(ctx, t, want, api.DryRun)
 		if mergeRefused(applyErr) {
 			return nil // no apply will ever own these fields; our other entry stands for them
 		}

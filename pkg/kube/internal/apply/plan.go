@@ -130,7 +130,7 @@ func (r *run) planInPlace(ctx context.Context, t *target, want *api.Object, held
 		return noChange(Unchanged), nil
 	}
 
-	applied, err := r.client.Apply(ctx, t.Ref, want, api.DryRun)
+	applied, err := r.serverSideApply(ctx, t, want, api.DryRun)
 	if err != nil && !mergeRefused(err) {
 		return plan{}, err
 	}

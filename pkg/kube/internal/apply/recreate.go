@@ -40,6 +40,7 @@ func (r *run) planRecreate(ctx context.Context, t *target, refused *refusedUpdat
 	case err != nil:
 		return plan{}, fmt.Errorf("%s, and the server would refuse a new one: %w", reason, err)
 	}
+	fields.RestoreDefaults(refused.merged, t.live)
 	p := change(Recreated, recreate, body, t.live, refused.merged)
 	p.notes = []string{reason}
 	if err := r.guardRecreate(ctx, t, &p); err != nil {

@@ -65,8 +65,9 @@ var rewordings = []struct {
 	{regexp.MustCompile(`(?m)\.(\S+): expected numeric \(int or float\), got .*$`), "$1 must be a number"},
 	{regexp.MustCompile(`(?m)\.(\S+): expected (\w+), got .*$`), "$1 must be a $2"},
 	{regexp.MustCompile(`(?s)(Invalid value): ("?[{&\[]|\w+\.\w+\{).{120,}[}\]]"?: `), "$1: "}, // a dump of the whole value
-	{regexp.MustCompile(`\s*\n\s*`), "; "},
 }
+
+var lineBreak = regexp.MustCompile(`\s*\n\s*`)
 
 const maxMessage = 1000
 
@@ -85,7 +86,11 @@ func explain(err error, objects ...*api.Object) string {
 	for _, rewording := range rewordings {
 		message = rewording.pattern.ReplaceAllString(message, rewording.words)
 	}
-	if len(message) > maxMessage {
+	lines := lineBreak.Split(strings.TrimSpace(message), -1)
+	if misfit(err) {
+		slices.Sort(lines) // the server lists them in any order
+	}
+	if message = strings.Join(lines, "; "); len(message) > maxMessage {
 		message = strings.ToValidUTF8(message[:maxMessage], "") + " ..."
 	}
 	return message

@@ -106,12 +106,17 @@ func (r *run) allWell(ctx context.Context) bool {
 	return ctx.Err() == nil && !slices.ContainsFunc(r.targets, func(t *target) bool { return t.action == Failed })
 }
 
-// observe reads the live state of the targets that can have one.
+// observe reads the live state of the targets that can have one. Where the cluster does not serve a
+// target's version yet, it is read at another.
 func (r *run) observe(ctx context.Context, targets []*target) error {
-	targets = slices.DeleteFunc(slices.Clone(targets), func(t *target) bool { return !t.served || t.Name == "" })
+	targets = slices.DeleteFunc(slices.Clone(targets), func(t *target) bool {
+		return len(r.catalog.Versions(t.GroupKind())) == 0 || t.Name == "" || t.err != nil
+	})
 	refs := make([]api.Ref, len(targets))
 	for i, t := range targets {
-		refs[i] = t.Ref
+		if refs[i] = t.Ref; !t.served {
+			refs[i].Resource = r.catalog.Versions(t.GroupKind())[0]
+		}
 	}
 	seen, err := r.client.Observe(ctx, refs)
 	for i, t := range targets {
@@ -124,7 +129,7 @@ func (r *run) observe(ctx context.Context, targets []*target) error {
 func (r *run) each(ctx context.Context, targets []*target, work func(context.Context, *target) error) error {
 	return parallel.Each(targets, parallel.Requests, func(_ int, t *target) error {
 		if t.action != "" || ctx.Err() != nil {
-			return nil
+			return ctx.Err()
 		}
 		err := t.err
 		if err == nil {

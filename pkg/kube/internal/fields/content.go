@@ -99,5 +99,6 @@ func Covers(have, want any) bool {
 }
 
 func zero(value any) bool {
-	return blank(value) || value == "" || value == false || value == int64(0)
+	entries, isMap := value.(map[string]any)
+	return blank(value) || (isMap && len(entries) == 0) || value == "" || value == false || value == int64(0)
 }

@@ -135,9 +135,8 @@ func (owners Owners) Settled() (entries []any, changed bool) {
 
 // Loss is what a change takes from one other owner.
 type Loss struct {
-	Owner   Owner
-	Changed []Path
-	Removed []Path
+	Owner Owner
+	Paths []Path // changed or gone
 }
 
 // Losses compares the fields that others own in before with their values in after.
@@ -155,14 +154,14 @@ func Losses(before, after *api.Object) []Loss {
 			}
 			if now, stays := leaf.Value(after.Object); !stays {
 				gone := leaf.shortest(func(prefix Path) bool { return !prefix.container() && !prefix.In(after.Object) })
-				if !slices.ContainsFunc(loss.Removed, gone.Under) {
-					loss.Removed = append(loss.Removed, gone)
+				if !slices.ContainsFunc(loss.Paths, gone.Under) {
+					loss.Paths = append(loss.Paths, gone)
 				}
 			} else if !equal(was, now, true) {
-				loss.Changed = append(loss.Changed, leaf)
+				loss.Paths = append(loss.Paths, leaf)
 			}
 		}
-		if len(loss.Changed)+len(loss.Removed) > 0 {
+		if len(loss.Paths) > 0 {
 			losses = append(losses, loss)
 		}
 	}

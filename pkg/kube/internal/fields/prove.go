@@ -127,25 +127,6 @@ func (p proof) whole(parent, key string, want, live any) bool {
 	}
 }
 
-// defaults are what the server fills into values that are replaced as one: by the value's name, then
-// the field's. One that is missing here costs a request, never a wrong result.
-var defaults = map[[2]string]any{
-	{"fieldRef", "apiVersion"}:      "v1",
-	{"resourceFieldRef", "divisor"}: "0",
-	{"ports", "protocol"}:           "TCP",
-	{"roleRef", "apiGroup"}:         kinds.Role.Group,
-	{"rules", "scope"}:              "*",
-	{"resourceRules", "scope"}:      "*",
-}
-
-func isDefault(name, field string, value any, holder map[string]any) bool {
-	if name == "subjects" && field == "apiGroup" {
-		return value == kinds.Role.Group && holder["kind"] != "ServiceAccount"
-	}
-	known, ok := defaults[[2]string{name, field}]
-	return ok && known == value
-}
-
 // sameQuantity reports whether the server would rewrite want as live, such as 1000m as 1.
 func sameQuantity(parent string, want, live any) bool {
 	if !slices.Contains([]string{"limits", "requests", "hard", "capacity", "overhead"}, parent) {

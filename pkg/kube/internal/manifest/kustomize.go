@@ -10,7 +10,7 @@ import (
 )
 
 // quotedContent matches where kustomize's errors quote an object, a patch or a generator's literal.
-var quotedContent = regexp.MustCompile(`(?s)(map\[|\{|\[patch: |literal source|parse SM or JSON patch from).*`)
+var quotedContent = regexp.MustCompile("(?s)(map\\[|\\{|`|patch: |literal source|patch from|unknown anchor).*")
 
 func loadKustomization(folder string) ([]Object, error) {
 	name := withoutCredentials(folder)

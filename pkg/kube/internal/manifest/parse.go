@@ -49,6 +49,10 @@ func ParseGenerated(name string, text []byte) ([]Object, error) {
 
 func parse(file document) ([]Object, error) {
 	file.aliased = new(atomic.Int64)
+	if !bytes.Contains(file.text, []byte("\n")) {
+		file.text = bytes.ReplaceAll(file.text, []byte("\r"), []byte("\n"))
+	}
+	file.text = bytes.ReplaceAll(file.text, []byte("\n\ufeff"), []byte("\n")) // files joined with cat keep their byte order marks
 	documents := file.split()
 	objects, errs := make([][]Object, len(documents)), make([]error, len(documents))
 	err := parallel.Each(documents, runtime.GOMAXPROCS(0), func(i int, d document) error {

@@ -26,7 +26,7 @@ func Is(object *api.Object) bool {
 // Scrubber returns a replacer that masks the values, plain and encoded, of the Secrets among objects.
 func Scrubber(objects ...*api.Object) *strings.Replacer { return scrubber(minLength, objects) }
 
-// StrictScrubber is Scrubber for short values too, for text that may quote them.
+// StrictScrubber is Scrubber for short values too, for text by a webhook or a policy.
 func StrictScrubber(objects ...*api.Object) *strings.Replacer { return scrubber(1, objects) }
 
 func scrubber(minLength int, objects []*api.Object) *strings.Replacer {

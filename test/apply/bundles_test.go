@@ -1,0 +1,71 @@
+package apply_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/hstage/hstage/test/bed"
+	"github.com/hstage/hstage/test/bed/cluster"
+)
+
+// bundle returns the flags that name a folder of HSTAGE_TEST_DATA as input.
+func bundle(t *testing.T, name string) []string {
+	t.Helper()
+	folder := bed.Data(t, "manifests", name)
+	if _, err := os.Stat(filepath.Join(folder, "kustomization.yaml")); err == nil {
+		return []string{"-k", folder}
+	}
+	return []string{"-f", folder}
+}
+
+func (u *user) all(action string, o outcome) {
+	u.t.Helper()
+	if o.Code != 0 || len(o.Objects) == 0 || strings.Count(o.actions(), action+" ") != len(o.Objects) {
+		u.t.Fatalf("want every object %s, got %s\n%s", action, o.actions(), o.Stderr)
+	}
+}
+
+func TestRealBundlesApplyToAnEmptyCluster(t *testing.T) {
+	entries, err := os.ReadDir(bed.Data(t, "manifests"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Parallel()
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			continue
+		}
+		t.Run(entry.Name(), func(t *testing.T) {
+			u, input := userOf(t, cluster.New(t)), bundle(t, entry.Name())
+			u.all("created", u.run("apply", "", append(input, "--dry-run")...))
+			u.all("created", u.run("apply", "", input...))
+			u.all("unchanged", u.settled("", input...))
+			u.all("unchanged", u.settled("", append(input, replace)...))
+		})
+	}
+}
+
+func TestARealBundleIsTakenOverAndUpgraded(t *testing.T) {
+	old, current := bundle(t, "ingress-nginx-1.11.3"), bundle(t, "ingress-nginx-1.15.1")
+	u := newUser(t)
+	u.shell.MustRun("kubectl", append([]string{"apply"}, old...)...)
+	u.all("unchanged", u.run("apply", "", old...))
+	o := u.run("apply", "", append(current, "--strategy-for=Job=create_or_force_replace")...)
+	if o.Code != 0 || strings.Count(o.actions(), "recreated Job/") != 2 {
+		t.Fatalf("got %s\n%s", o.actions(), o.Stderr)
+	}
+	u.all("unchanged", u.settled("", current...))
+}
+
+func TestADeadAggregatedAPIFailsOnlyItsOwnObjects(t *testing.T) {
+	bed.Tool(t, "etcd")
+	t.Parallel()
+	u := userOf(t, cluster.New(t)) // it would keep others' namespaces from being deleted
+	u.given(object("apiregistration.k8s.io/v1", "APIService", "v1.dead.example.com",
+		"spec: {group: dead.example.com, version: v1, groupPriorityMinimum: 1, versionPriority: 1, insecureSkipTLSVerify: true, service: {namespace: $NS, name: none}}"))
+	manifests := docs(object("dead.example.com/v1", "Thing", "t", ""), configMap("c", ""))
+	cluster.Eventually(t, "the API to be listed", func() bool { return len(u.run("apply", manifests, "--dry-run").Objects) > 0 })
+	u.contains(u.does("apply", "failed Thing/t, created ConfigMap/c", manifests).Stderr, "the aggregated API dead.example.com does not answer")
+}
