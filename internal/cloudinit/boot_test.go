@@ -30,7 +30,7 @@ var (
 	debian  = image{osRelease: "ID=debian\n", files: map[string]string{"etc/dhcpcd.conf": "duid\n"}}
 	microOS = image{
 		osRelease: "ID=\"opensuse-microos\"\n", activeUnits: "NetworkManager",
-		programs: []string{"btrfs", "getenforce", "setenforce", "semanage", "semodule"},
+		programs: []string{"btrfs", "getenforce", "setenforce", "semanage", "semodule", "restorecon"},
 		files:    map[string]string{"usr/share/selinux/packages/k3s.pp": "", "etc/selinux/config": "SELINUX=enforcing\n"},
 	}
 )
@@ -91,7 +91,7 @@ func changed(agent Agent, change func(*Agent)) Agent {
 }
 
 func TestBoot(t *testing.T) {
-	installOnMicroOS := strings.Replace(install, "skip-rpm=", "skip-rpm=true", 1)
+	installOnMicroOS := strings.Replace(install, "skip-rpm=", "skip-rpm=true", 1) + "restorecon /usr/local/bin/k3s\n"
 	for _, test := range []struct {
 		name  string
 		image image

@@ -30,6 +30,8 @@ var (
 		regexp.MustCompile(`(?i)\b(?:bearer|authorization: basic) +([^\s"']+)`),
 		regexp.MustCompile(`(?i)` + secretName + `["']?[ \t]*[:=][ \t]*("[^"\n]+"|'[^'\n]+'|[^\s"']+)`),
 		regexp.MustCompile(`(?i)--[\w-]*` + secretName + ` +("[^"\n]+"|'[^'\n]+'|[^\s"'-][^\s"']*)`),
+		regexp.MustCompile(`\bcurl\b[^\n|;&]* (?:-[a-zA-Z]*u|--user) +["']?[^\s:]*:([^\s"']+)`),
+		regexp.MustCompile(`\blogin\b[^\n|;&]* -p +("[^"\n]+"|'[^'\n]+'|[^\s"']+)`),
 	}
 )
 

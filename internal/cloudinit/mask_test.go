@@ -27,6 +27,7 @@ func TestMaskHidesSecretsAndNothingElse(t *testing.T) {
 		"mirrors: {docker.io: {endpoint: ['https://ops:p@marker@mirror.example.com']}}\n"
 	agent.PreInstall = []string{
 		"join k3s-marker", "export API_KEY='a marker'", "vpn up --auth-key marker --quiet", `get -H "Authorization: Bearer marker"`,
+		"curl -fsSu ops:4711a https://example.com", "podman login -u ops -p 4711b example.com && mkdir -p /shown",
 	}
 	agent.Files = append(agent.Files,
 		File{Path: "/root/private", Content: "a marker", Permissions: "0640"},
@@ -36,7 +37,7 @@ func TestMaskHidesSecretsAndNothingElse(t *testing.T) {
 		File{Path: "/etc/tls", Content: "-----BEGIN EC PRIVATE KEY-----\nmarker\n-----END EC PRIVATE KEY-----\n"},
 	)
 	assertMasks(t, userData(t, agent), "server: https://10.0.0.2:6443", `token: "***"`, "key=shown", "username: ops", "hello", "ssh-ed25519 AAAA",
-		"@mirror.example.com", "join ***", "--auth-key *** --quiet", "ssh_pwauth: false", "retry 20 15")
+		"@mirror.example.com", "join ***", "--auth-key *** --quiet", "mkdir -p /shown", "ssh_pwauth: false", "retry 20 15")
 }
 
 func TestMaskDecodesAnotherToolsFiles(t *testing.T) {

@@ -126,6 +126,11 @@ install_k3s() {
     timeout 300 sh "$ROOT/etc/hstage/install-k3s.sh" agent
 }
 
+# Without its RPM the installer leaves k3s labelled as a temporary file, which systemd may not run.
+label_k3s() {
+  if command -v restorecon >/dev/null; then restorecon "$ROOT/usr/local/bin/k3s"; fi
+}
+
 join_cluster() {
   [[ $SSH_PORT == 22 ]] || set_ssh_port || log "could not move SSH to port $SSH_PORT"
   if microos; then
@@ -141,6 +146,7 @@ join_cluster() {
   run_hook pre-install
   export INSTALL_K3S_SKIP_START=true INSTALL_K3S_SELINUX_WARN=true
   retry 20 15 "installing k3s" install_k3s
+  label_k3s || log "could not label k3s for SELinux"
   run_hook post-install
   systemctl start --no-block k3s-agent # or it would wait for ever on a server that refuses it
   log "the k3s agent is starting; see journalctl -u k3s-agent"
