@@ -115,7 +115,17 @@ func (f *File) Errorf(path, format string, args ...any) {
 }
 
 // Err returns the problems found so far, one "NAME:LINE: message" a line in the file's order, or nil.
+// Of many it names the first and counts the rest.
 func (f *File) Err() error {
+	errs := f.Problems()
+	if more := len(errs) - maxShown; more > 0 {
+		errs = append(errs[:maxShown], fmt.Errorf("%s: and %d more", f.Name, more))
+	}
+	return errors.Join(errs...)
+}
+
+// Problems is Err with an error for every problem, however many there are.
+func (f *File) Problems() []error {
 	problems := slices.Clone(f.problems)
 	slices.SortStableFunc(problems, func(a, b problem) int { return cmp.Compare(a.line, b.line) })
 	seen := map[problem]bool{} // an anchor's fault shows wherever it is used
@@ -125,13 +135,10 @@ func (f *File) Err() error {
 		return repeated
 	})
 	var errs []error
-	for _, p := range problems[:min(len(problems), maxShown)] {
+	for _, p := range problems {
 		errs = append(errs, fmt.Errorf("%s:%d: %s", f.Name, p.line, p.message))
 	}
-	if len(problems) > maxShown {
-		errs = append(errs, fmt.Errorf("%s: and %d more", f.Name, len(problems)-maxShown))
-	}
-	return errors.Join(errs...)
+	return errs
 }
 
 // Resolve turns a path that the file names into one to open: ~ is the home folder, and a relative path

@@ -59,6 +59,8 @@ func TestCheckGoesOnWithoutOneSide(t *testing.T) {
 	s := newStage(t)
 	s.edit("ssh_key: ops", "ssh_key: dev", "autoscaler:\n", "autoscaler:\n  token_secret: {name: none}\n")
 	s.assertHas(s.run(1, "check", "--kubeconfig", s.shell.Write("empty", "")).Stdout, "no cluster is configured", "unknown SSH key")
+	s.shell.Env = append(s.shell.Env, "HCLOUD_TOKEN=wrong-marker")
+	s.assertHas(s.run(1, "check", "--as", "nobody").Stdout, "; check the token in HCLOUD_TOKEN", "; run this as a user who administers")
 	s.shell.Env = append(s.shell.Env, "HCLOUD_TOKEN=")
 	s.assertHas(s.run(1, "check").Stdout, "no Hetzner Cloud token", "/none is missing")
 }

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/check"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/observe"
@@ -63,8 +66,11 @@ func (f *autoscalerFacts) readProject(ctx context.Context, flags autoscalerFlags
 	}
 	defer client.Close()
 	f.hetznerToken = client.Token()
-	if f.Project, err = observe.ReadProject(ctx, client, images); err != nil {
-		return fmt.Errorf("reading the Hetzner project: %w", err)
+	switch f.Project, err = observe.ReadProject(ctx, client, images); {
+	case hcloud.IsError(err, hcloud.ErrorCodeUnauthorized):
+		return fmt.Errorf("reading the Hetzner project: %w; check the token in HCLOUD_TOKEN or in the hcloud CLI's context", err)
+	case err != nil:
+		return fmt.Errorf("reading the Hetzner project: %w; make sure that its API can be reached, and try again", err)
 	}
 	return nil
 }
@@ -81,8 +87,11 @@ func (f *autoscalerFacts) readCluster(ctx context.Context, a *app, settings spec
 		}
 		return err
 	})
-	if err != nil {
-		return fmt.Errorf("reading the cluster: %w", err)
+	switch {
+	case apierrors.IsForbidden(err):
+		return fmt.Errorf("reading the cluster: %w; run this as a user who administers the namespace %s", err, settings.Namespace)
+	case err != nil:
+		return fmt.Errorf("reading the cluster: %w; check the kubeconfig and its context", err)
 	}
 	return nil
 }

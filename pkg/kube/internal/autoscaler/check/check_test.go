@@ -89,6 +89,31 @@ func outbound(port string) func(*Facts) {
 	}
 }
 
+// inbound puts the control plane at 203.0.113.1, behind a firewall with one rule.
+func inbound(port, source string) func(*Facts) {
+	return func(f *Facts) {
+		_, from, _ := net.ParseCIDR(source)
+		firewall, public := f.Project.Firewalls[0], &f.Project.Servers[0].PublicNet
+		firewall.Rules = []hcloud.FirewallRule{{Direction: "in", Protocol: "tcp", Port: &port, SourceIPs: []net.IPNet{*from}}}
+		public.IPv4.IP, public.Firewalls = net.ParseIP("203.0.113.1"), []*hcloud.ServerFirewallStatus{{Firewall: *firewall}}
+	}
+}
+
+func listening(port int) func(*Facts) {
+	return func(f *Facts) { f.Project.LoadBalancers[0].Services = []hcloud.LoadBalancerService{{ListenPort: port}} }
+}
+
+// controlPlanes gives the cluster one for each taint.
+func controlPlanes(taints ...string) func(*Facts) {
+	return func(f *Facts) {
+		for _, key := range taints {
+			node := corev1.Node{Spec: corev1.NodeSpec{Taints: []corev1.Taint{{Key: key, Effect: "NoSchedule"}}}}
+			node.Labels = map[string]string{"node-role.kubernetes.io/control-plane": "true"}
+			f.Cluster.Nodes = append(f.Cluster.Nodes, node)
+		}
+	}
+}
+
 const (
 	image     = "image: ubuntu-24.04"
 	server    = "server: https://10.0.0.2:6443"
@@ -153,7 +178,17 @@ error f:6: unknown image "ubuntu-24.4" for amd64; did you mean ubuntu-24.04?`,
 	{"a cluster that is not k3s", nil, func(f *Facts) { f.ClusterVersion = "v1.34.3" }, "warning is not one of k3s, so nodes get the channel v1.34"},
 	{"an unreadable version", nil, func(f *Facts) { f.ClusterVersion = "v0.0.0-master" }, "error set autoscaler.version\nerror set k3s.version"},
 
-	{"a load balancer's address", edits{"10.0.0.2", "10.0.0.3"}, nil, ""},
+	{"a load balancer's address", edits{"10.0.0.2", "10.0.0.3"}, listening(6443), ""},
+	{"a load balancer on 443", edits{"10.0.0.2:6443", "10.0.0.3"}, listening(443), ""},
+	{"a load balancer on another port", edits{"10.0.0.2:6443", "10.0.0.3"}, listening(6443), "error f:8: a node cannot reach port 443 of load balancer api, which listens on 6443"},
+	{"a load balancer without services", edits{"10.0.0.2", "10.0.0.3"}, nil, "warning api has no service"},
+	{"a forgotten port", edits{":6443", ""}, nil, "warning f:8: k3s.server has no port"},
+	{"a server in the agent's config", edits{server, server + "\n  agent_config: {server: 'https://localhost'}"}, nil, "error f:9: a node cannot reach https://localhost"},
+	{"a control plane that lets all in", edits{"10.0.0.2", "203.0.113.1"}, inbound("6443", "0.0.0.0/0"), ""},
+	{"one that lets the office in", edits{"10.0.0.2", "203.0.113.1"}, inbound("6443", "192.0.2.0/24"), "warning server control lets only 192.0.2.0/24 in"},
+	{"one that lets only IPv6 in", edits{"10.0.0.2", "203.0.113.1"}, inbound("6443", "::/0"), "error no firewall of server control lets TCP in to port 6443"},
+	{"one that lets only SSH in", edits{"10.0.0.2", "203.0.113.1"}, inbound("22", "0.0.0.0/0"), "error no firewall of server control lets TCP in to port 6443"},
+	{"no firewall in the private network", nil, inbound("22", "0.0.0.0/0"), ""},
 	{"an address behind a route", edits{"10.0.0.2", "10.0.9.1"}, nil, ""},
 	{"a public address", edits{"10.0.0.2", "203.0.113.1"}, nil, ""},
 	{"a name", edits{"10.0.0.2", "k3s.example.com"}, nil, ""},
@@ -183,6 +218,14 @@ error f:6: unknown image "ubuntu-24.4" for amd64; did you mean ubuntu-24.04?`,
 		"warning gives no Node an address in network demo",
 	},
 
+	{"the old taint of a control plane", nil, controlPlanes("node-role.kubernetes.io/master"), ""},
+	{"a cordoned control plane", nil, controlPlanes("node.kubernetes.io/unschedulable"), ""},
+	{"one control plane that takes it", nil, controlPlanes("own", "CriticalAddonsOnly"), ""},
+	{"none that does", nil, controlPlanes("own", "own"), "warning would stay pending ... (own:NoSchedule) ... autoscaler.tolerations"},
+	{"a toleration for it", edits{"{}", "{tolerations: [{key: own}]}"}, controlPlanes("own"), ""},
+
+	{"the right architecture as a label", edits{"max: 5", "max: 5, labels: {kubernetes.io/arch: amd64}"}, nil, ""},
+	{"the wrong one", edits{"max: 5", "max: 5, labels: {kubernetes.io/arch: arm64}"}, nil, "error kubernetes.io/arch=arm64, but cx23 is amd64"},
 	{"a talkative log", edits{"{}", "{log_level: 5}"}, nil, "warning log level 5 would log the k3s token"},
 	{"the same by a flag", edits{"{}", "{extra_args: [-v, 6]}"}, nil, "warning log level 6"},
 	{"a fixed interface", edits{server, server + "\n  flannel_interface: eth1"}, nil, "warning not named eth1"},

@@ -7,8 +7,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-logr/logr"
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	corev1 "k8s.io/api/core/v1"
+	scheduling "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/render"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/spec"
@@ -33,6 +35,31 @@ func (c *checker) cluster(network *hcloud.Network) {
 		return
 	}
 	c.controller(network)
+	c.placement()
+}
+
+// placement checks that a control plane would take the autoscaler's Pod, which runs nowhere else.
+func (c *checker) placement() {
+	var obstacles []string
+	for _, node := range c.Cluster.Nodes {
+		if _, isControlPlane := node.Labels[render.ControlPlaneLabel]; !isControlPlane {
+			continue
+		}
+		taint, repelled := scheduling.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, c.Setup.Tolerations(), repelsForGood, false)
+		if !repelled {
+			return
+		}
+		obstacles = append(obstacles, taint.ToString())
+	}
+	if len(obstacles) > 0 {
+		c.warnf("", "the autoscaler would stay pending, as every control plane has a taint that it does not tolerate (%s); add that to autoscaler.tolerations", some(obstacles))
+	}
+}
+
+// repelsForGood leaves out the taints with which Kubernetes marks a passing state.
+func repelsForGood(taint *corev1.Taint) bool {
+	passing := strings.HasPrefix(taint.Key, "node.kubernetes.io/") || strings.HasPrefix(taint.Key, "node.cloudprovider.kubernetes.io/") || taint.Key == ciliumTaint
+	return !passing && taint.Effect != corev1.TaintEffectPreferNoSchedule
 }
 
 func (c *checker) tokenSecret() {

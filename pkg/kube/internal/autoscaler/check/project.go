@@ -103,8 +103,17 @@ func (c *checker) pool(index int, pool spec.Pool, network *hcloud.Network) {
 	}
 	if serverType != nil {
 		c.image(pool, serverType)
+		c.architectureLabel(typeKey, pool, imageKeys[serverType.Architecture])
 	} else if c.Project.Chosen[hcloud.ArchitectureX86] == nil && c.Project.Chosen[hcloud.ArchitectureARM] == nil && c.File.Hetzner.Image.AMD64 != "" {
 		c.missingImage(pool, hcloud.ArchitectureX86)
+	}
+}
+
+// architectureLabel matters because the autoscaler would believe the label, and the kubelet would correct it.
+func (c *checker) architectureLabel(key string, pool spec.Pool, architecture string) {
+	const label = "kubernetes.io/arch"
+	if value, given := c.File.Node(pool).Labels[label]; given && value != architecture {
+		c.errorf(key, "pool %s has the label %s=%s, but %s is %s; remove the label, which a node sets itself", pool.Name, label, value, pool.ServerType, architecture)
 	}
 }
 

@@ -5,15 +5,9 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
-
-	"github.com/hstage/hstage/internal/hetzner"
 )
-
-const serverKey = "k3s.server"
 
 // reach works out, without dialling, whether a new node can get k3s and find its server.
 func (c *checker) reach(network *hcloud.Network) {
@@ -27,20 +21,25 @@ func (c *checker) reach(network *hcloud.Network) {
 	address, err := netip.ParseAddr(server.Hostname())
 	switch address = address.Unmap(); {
 	case server.Hostname() == "localhost", address.IsLoopback(), address.IsUnspecified():
-		c.errorf(serverKey, "a node cannot reach %s, which is its own address; use the private address of a control plane or its load balancer", server)
+		c.errorf(c.File.ServerKey(), "a node cannot reach %s, which is its own address; use the private address of a control plane or its load balancer", server)
 	case address.Is6() && !c.File.Hetzner.PublicIPv6:
-		c.errorf(serverKey, "a node cannot reach %s without IPv6; set hetzner.public_ipv6, or use a private address", server)
+		c.errorf(c.File.ServerKey(), "a node cannot reach %s without IPv6; set hetzner.public_ipv6, or use a private address", server)
 	case network == nil:
 	case err != nil: // a name
 		if !c.hasIPv4(network) && !c.File.Hetzner.PublicIPv6 {
-			c.errorf(serverKey, "a node cannot reach %s, as it has no way out to resolve the name; use a private address in network %s", server, network.Name)
+			c.errorf(c.File.ServerKey(), "a node cannot reach %s, as it has no way out to resolve the name; use a private address in network %s", server, network.Name)
 		}
 	case address.IsPrivate():
 		c.reachPrivate(address, network)
+		c.listener(address, server.Port(), network)
 	case address.Is4() && !c.hasIPv4(network):
-		c.errorf(serverKey, "a node cannot reach %s with neither public IPv4 nor a NAT router; use a private address in network %s", server, network.Name)
-	case address.Is6() || c.File.Hetzner.PublicIPv4:
-		c.firewall(address, cmp.Or(server.Port(), "443"))
+		c.errorf(c.File.ServerKey(), "a node cannot reach %s with neither public IPv4 nor a NAT router; use a private address in network %s", server, network.Name)
+	default:
+		c.listener(address, server.Port(), network)
+		if address.Is6() || c.File.Hetzner.PublicIPv4 {
+			c.wayOut(address, server.Port())
+			c.wayIn(address, server.Port())
+		}
 	}
 }
 
@@ -83,13 +82,13 @@ func (c *checker) reachPrivate(address netip.Addr, network *hcloud.Network) {
 	switch {
 	case subnet >= 0:
 		if known := c.addressesIn(network); len(known) > 0 && !slices.Contains(known, address.String()) && network.Subnets[subnet].Type != hcloud.NetworkSubnetTypeVSwitch {
-			c.warnf(serverKey, "no server or load balancer in network %s has the address %s; use a control plane's or its load balancer's", network.Name, address)
+			c.warnf(c.File.ServerKey(), "no server or load balancer in network %s has the address %s; use a control plane's or its load balancer's", network.Name, address)
 		}
 	case routed && (inNetwork || c.File.Hetzner.RouteViaGateway):
 	case c.File.K3s.FlannelInterface != "" && len(c.File.Nodes.PreInstall) > 0:
-		c.warnf(serverKey, "%s is in no subnet of network %s; make sure that nodes.pre_install sets up a way there", address, network.Name)
+		c.warnf(c.File.ServerKey(), "%s is in no subnet of network %s; make sure that nodes.pre_install sets up a way there", address, network.Name)
 	default:
-		c.errorf(serverKey, "a node cannot reach %s, which is in no subnet of network %s (%s); use the address that a control plane or its load balancer has there",
+		c.errorf(c.File.ServerKey(), "a node cannot reach %s, which is in no subnet of network %s (%s); use the address that a control plane or its load balancer has there",
 			address, network.Name, network.IPRange)
 	}
 }
@@ -114,34 +113,4 @@ func (c *checker) addressesIn(network *hcloud.Network) []string {
 		}
 	}
 	return addresses
-}
-
-// firewall checks the way to a public address. Once a firewall has an outbound rule, it drops all else.
-func (c *checker) firewall(address netip.Addr, port string) {
-	firewall := hetzner.Firewalls.Pick(c.Project.Firewalls, c.File.Hetzner.Firewall)
-	if firewall == nil {
-		return
-	}
-	closed := false
-	for _, rule := range firewall.Rules {
-		if rule.Direction != hcloud.FirewallRuleDirectionOut {
-			continue
-		}
-		closed = true
-		toAddress := slices.ContainsFunc(rule.DestinationIPs, func(to net.IPNet) bool { return to.Contains(address.AsSlice()) })
-		if toAddress && rule.Protocol == hcloud.FirewallRuleProtocolTCP && (rule.Port == nil || coversPort(*rule.Port, port)) {
-			return
-		}
-	}
-	if closed {
-		c.errorf(serverKey, "a node cannot reach %s, since firewall %s lets no TCP out to its port %s; add that rule, or use a private address", address, firewall.Name, port)
-	}
-}
-
-func coversPort(ports, port string) bool {
-	from, to, _ := strings.Cut(ports, "-")
-	low, _ := strconv.Atoi(from)
-	high, _ := strconv.Atoi(cmp.Or(to, from))
-	number, _ := strconv.Atoi(port)
-	return ports == "any" || low <= number && number <= high
 }

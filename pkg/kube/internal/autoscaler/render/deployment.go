@@ -54,7 +54,7 @@ func (s Setup) pod() corev1.PodSpec {
 		Affinity: &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
 			RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{onControlPlane}},
 		}},
-		Tolerations: s.tolerations(),
+		Tolerations: s.Tolerations(),
 		SecurityContext: &corev1.PodSecurityContext{
 			RunAsNonRoot: new(true), RunAsUser: new(int64(nonRootUser)),
 			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
@@ -68,9 +68,11 @@ func (s Setup) pod() corev1.PodSpec {
 	return pod
 }
 
-func (s Setup) tolerations() []corev1.Toleration {
+// Tolerations returns those of the autoscaler's Pod.
+func (s Setup) Tolerations() []corev1.Toleration {
 	tolerations := []corev1.Toleration{
 		{Key: ControlPlaneLabel, Operator: corev1.TolerationOpExists},
+		{Key: "node-role.kubernetes.io/master", Operator: corev1.TolerationOpExists},
 		{Key: "CriticalAddonsOnly", Operator: corev1.TolerationOpExists},
 	}
 	for _, t := range s.File.Autoscaler.Tolerations {

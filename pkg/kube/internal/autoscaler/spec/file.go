@@ -45,7 +45,7 @@ type Pool struct {
 type Hetzner struct {
 	Network         string `yaml:"network" required:"true" doc:"The cluster's private network, by name or id."`
 	Firewall        string `yaml:"firewall" doc:"A firewall, by name or id. Not used on nodes that have no public address."`
-	SSHKey          string `yaml:"ssh_key" doc:"An SSH key of the project, by name or id. Without one Hetzner mails a root password for each server."`
+	SSHKey          string `yaml:"ssh_key" doc:"An SSH key of the project, by name or id. Without one Hetzner mails a root password for each server, and wants it changed before any login."`
 	Image           Image  `yaml:"image" required:"true" doc:"A name, an id, or a label selector that picks the newest snapshot; or one for each architecture. Ubuntu, Debian or MicroOS."`
 	PublicIPv4      bool   `yaml:"public_ipv4" doc:"Give each node a public IPv4 address."`
 	PublicIPv6      bool   `yaml:"public_ipv6" doc:"Give each node a public IPv6 network."`
@@ -73,8 +73,8 @@ type Nodes struct {
 	DNSServers     []string   `yaml:"dns_servers" doc:"Up to three addresses. By default the image's own, or Hetzner's when the route leads through the gateway."`
 	AuthorizedKeys []string   `yaml:"authorized_keys" doc:"Further public SSH keys for root."`
 	Files          []NodeFile `yaml:"files" doc:"Files written before any command runs."`
-	PreInstall     []string   `yaml:"pre_install" doc:"Bash commands run once the network is up, before k3s is installed. If one fails, the node does not join."`
-	PostInstall    []string   `yaml:"post_install" doc:"Bash commands run after k3s is installed, before it starts."`
+	PreInstall     []string   `yaml:"pre_install" doc:"The lines of a script that bash -e runs once the network is up, before k3s is installed. If it fails, the node does not join."`
+	PostInstall    []string   `yaml:"post_install" doc:"The same, after k3s is installed and before it starts."`
 }
 
 // NodeFile is a file for every node.
@@ -83,7 +83,7 @@ type NodeFile struct {
 	Content     string `yaml:"content" doc:"The file's text."`
 	Source      string `yaml:"source" doc:"A local file to copy byte for byte, in place of content."`
 	Permissions string `yaml:"permissions" doc:"Octal; 0644 if not given. A file that others may not read is masked in all output."`
-	Owner       string `yaml:"owner" doc:"USER:GROUP; root if not given."`
+	Owner       string `yaml:"owner" doc:"USER:GROUP; root if not given. Both must exist in the image, or the node does not join."`
 }
 
 // Autoscaler is the Deployment.
@@ -99,7 +99,7 @@ type Autoscaler struct {
 	ServerCreationTimeout Minutes      `yaml:"server_creation_timeout" doc:"How long Hetzner may take to make a server, in whole minutes: 15 or 15m."`
 	Resources             Resources    `yaml:"resources" doc:"The container's resources."`
 	Replicas              int32        `yaml:"replicas" doc:"One is the leader; the others stand by."`
-	Tolerations           []Toleration `yaml:"tolerations" doc:"Added to those for a control plane's usual taints."`
+	Tolerations           []Toleration `yaml:"tolerations" doc:"Added to those for node-role.kubernetes.io/control-plane, node-role.kubernetes.io/master and CriticalAddonsOnly."`
 }
 
 // SecretKey names a value in a Secret.
@@ -129,6 +129,9 @@ type SSH struct {
 	Port    int     `yaml:"port" doc:"The nodes' SSH port. New nodes are set up to listen on it."`
 	KeyFile string  `yaml:"key_file" doc:"A private key. By default the SSH agent's keys."`
 	Bastion Bastion `yaml:"bastion" doc:"A host to jump through."`
+
+	HostKeyChecking string `yaml:"host_key_checking" choices:"accept-new,strict" doc:"Whether a host whose key is not known yet is trusted and remembered, or refused. A changed key is always refused."`
+	KnownHostsFile  string `yaml:"known_hosts_file" doc:"Where host keys are remembered. By default hstage/known_hosts in $XDG_STATE_HOME, else in ~/.local/state."`
 }
 
 // Bastion is a jump host; there is none if Host is empty.
@@ -155,6 +158,6 @@ func Defaults() *File {
 			ServerCreationTimeout: 15,
 			Replicas:              1,
 		},
-		SSH: SSH{User: "root", Port: 22, Bastion: Bastion{User: "root", Port: 22}},
+		SSH: SSH{User: "root", Port: 22, Bastion: Bastion{User: "root", Port: 22}, HostKeyChecking: "accept-new"},
 	}
 }

@@ -38,7 +38,7 @@ func Parse(name string, text []byte) (*File, error) {
 	file.source = source
 	file.complete()
 	file.validate()
-	return file, source.Err()
+	return file, errors.Join(source.Problems()...)
 }
 
 // complete fills in the defaults that follow from other keys.
@@ -61,6 +61,7 @@ func (f *File) complete() {
 		pool.ServerType, pool.Location = strings.ToLower(pool.ServerType), strings.ToLower(pool.Location)
 	}
 	f.SSH.KeyFile = f.source.Resolve(f.SSH.KeyFile)
+	f.SSH.KnownHostsFile = f.source.Resolve(f.SSH.KnownHostsFile)
 	f.SSH.Bastion.KeyFile = cmp.Or(f.source.Resolve(f.SSH.Bastion.KeyFile), f.SSH.KeyFile)
 }
 

@@ -83,6 +83,10 @@ var refused = []struct{ lines, want string }{
 	{hetzner("nat_router: 10.0.0.9, public_ipv4: true"), "would not be used"},
 	{"k3s: {server: '10.0.0.2:6443'}", "k3s.server must be a URL"},
 	{"k3s: {server: 'https://node:marker@10.0.0.2'}", "k3s.server must be a URL"},
+	{"k3s: {server: 'https://10.0.0.2:64433333'}", "k3s.server must be a URL"},
+	{k3s("agent_config: {server: 10.0.0.3}"), "k3s.agent_config.server must be a URL"},
+	{k3s("agent_config: {server: null}"), "k3s.agent_config.server must be a URL"},
+	{k3s("agent_config: {protect-kernel-defaults: yes}"), `must be true or false, not "yes"`},
 	{k3s("token: marker"), `unknown key "token"`},
 	{k3s("token_env: A, token_file: b"), "are both set"},
 	{k3s("version: 1.30"), `not "1.30"; for a minor version set channel`},
@@ -153,7 +157,7 @@ func TestDefaultsThatFollowFromOtherKeys(t *testing.T) {
 
 func TestSSHKeysAreRelativeToTheFile(t *testing.T) {
 	got := load(t, "ssh: {key_file: id, bastion: {host: 203.0.113.7}}").SSH
-	want := SSH{"root", 22, got.KeyFile, Bastion{"203.0.113.7", 22, "root", got.KeyFile}}
+	want := SSH{"root", 22, got.KeyFile, Bastion{"203.0.113.7", 22, "root", got.KeyFile}, "accept-new", ""}
 	if got != want || !filepath.IsAbs(got.KeyFile) {
 		t.Errorf("got %+v", got)
 	}
@@ -251,4 +255,34 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestNoProblemIsLeftOut(t *testing.T) {
+	_, err := Parse("f", []byte(with("taints:\n"+strings.Repeat("  - a:Never\n", 30))))
+	if err == nil || strings.Count(err.Error(), "needs one of the effects") != 30 {
+		t.Errorf("want 30 problems, got\n%v", err)
+	}
+}
+
+func TestAPrintedPoolReadsBack(t *testing.T) {
+	want := Pool{
+		Name: "007", ServerType: "cx23", Location: "fsn1", Max: 1, Labels: Labels{"no": "1.30"},
+		KubeletArgs: []string{"eviction-hard=memory.available<5%", "a=\"b\" \\ #c\t\u0085ü"},
+	}
+	if diff := cmp.Diff([]Pool{want}, load(t, "pools:\n"+want.YAML()).Pools); diff != "" || !strings.Contains(want.YAML(), "available<5%") {
+		t.Errorf("%s\n%s", want.YAML(), diff)
+	}
+}
+
+func TestTheManualsMicroOSExample(t *testing.T) {
+	manual, err := os.ReadFile(bed.Repo(t, "docs/autoscaler.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, section, _ := strings.Cut(string(manual), "### MicroOS")
+	_, example, _ := strings.Cut(section, "```yaml\n")
+	example, _, _ = strings.Cut(example, "```")
+	if nodes := load(t, example).Nodes; len(nodes.Files) != 1 || nodes.Files[0].Content != "REBOOT_METHOD=kured\n" || len(nodes.PreInstall) != 1 {
+		t.Errorf("got %+v", nodes)
+	}
 }

@@ -1,10 +1,10 @@
 package spec
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hstage/hstage/internal/cloudinit"
@@ -41,6 +41,5 @@ func Quote(text string) string {
 	if plain, err := cloudinit.YAML(text); err == nil && plain == text+"\n" {
 		return text
 	}
-	quoted, _ := json.Marshal(text) // text always can be
-	return string(quoted)
+	return strconv.Quote(text) // YAML has all of Go's escapes
 }

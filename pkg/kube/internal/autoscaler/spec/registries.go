@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -117,7 +118,7 @@ func validateRegistries(name, text string) error {
 			}
 		}
 	}
-	return source.Err()
+	return errors.Join(source.Problems()...)
 }
 
 // isEndpoint allows a bare host, as k3s does.

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -8,6 +9,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
@@ -74,7 +76,7 @@ func (f *File) validateHetzner() {
 func (f *File) validateK3s() {
 	k := f.K3s
 	if f.require("k3s.server", k.Server, "a URL such as https://10.0.0.2:6443") && f.ServerURL() == nil {
-		f.reject("k3s.server", "must be a URL such as https://10.0.0.2:6443, with no user or path")
+		f.reject(f.ServerKey(), "must be a URL such as https://10.0.0.2:6443, with no user or path")
 	}
 	f.oneOf("k3s.token_env", "k3s.token_file")
 	f.oneOf("k3s.version", "k3s.channel")
@@ -93,17 +95,34 @@ func (f *File) validateK3s() {
 	}
 }
 
+// ServerKey returns the path of the key that says where nodes join.
+func (f *File) ServerKey() string {
+	if _, overridden := f.K3s.AgentConfig["server"]; overridden {
+		return "k3s.agent_config.server"
+	}
+	return "k3s.server"
+}
+
 // ServerURL returns where nodes join, or nil if that is not a valid URL.
 func (f *File) ServerURL() *url.URL {
 	server := f.K3s.Server
-	if override, ok := f.K3s.AgentConfig["server"].(string); ok {
-		server = override
+	if override, overridden := f.K3s.AgentConfig["server"]; overridden {
+		server, _ = override.(string)
 	}
 	address, err := url.Parse(server)
 	if err != nil || address.Scheme != "https" || address.Hostname() == "" || address.User != nil || strings.Trim(address.Path, "/") != "" {
 		return nil
 	}
+	if port, err := strconv.ParseUint(cmp.Or(address.Port(), "443"), 10, 16); err != nil || port == 0 {
+		return nil
+	}
 	return address
+}
+
+// k3s stops on any other word than true or false in these, and we keep yes and no as words.
+var agentSwitches = []string{
+	"alsologtostderr", "debug", "disable-apiserver-lb", "disable-default-registry-endpoint", "docker", "enable-pprof",
+	"nonroot-devices", "prefer-bundled-bin", "protect-kernel-defaults", "rootless", "selinux",
 }
 
 func (f *File) validateAgentKey(name string, value any) {
@@ -118,6 +137,9 @@ func (f *File) validateAgentKey(name string, value any) {
 			f.reject(key, "must be a value or a list of values, as k3s takes nothing else")
 			return
 		}
+	}
+	if text := fmt.Sprint(value); slices.Contains(agentSwitches, name) && value != nil && text != "true" && text != "false" {
+		f.reject(key, "must be true or false, not %q", text)
 	}
 	switch strings.TrimSuffix(name, "+") {
 	case "node-label":
