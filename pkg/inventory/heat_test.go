@@ -137,7 +137,7 @@ func TestHeatStackStates(t *testing.T) {
 	t.Parallel()
 	cloud := heatsim.Start(t, heatsim.Options{},
 		heatsim.Stack{Name: "back", Status: "ROLLBACK_COMPLETE", Resources: resources{nova("a", "a", "n 192.0.2.1")}},
-		heatsim.Stack{Name: "broken", Status: "CREATE_FAILED", Reason: "No valid host", Resources: resources{
+		heatsim.Stack{Name: "broken", Status: "CREATE_FAILED", Reason: "No valid\nhost\n", Resources: resources{
 			nova("b", "b", "n 192.0.2.2"), nova("c", "unscheduled"), {Name: "never", NotCreated: true},
 		}},
 		heatsim.Stack{Name: "busy", Status: "UPDATE_IN_PROGRESS", Reason: "Stack UPDATE started"},

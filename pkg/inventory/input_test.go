@@ -43,6 +43,9 @@ func TestConfigErrorsNameFileAndLine(t *testing.T) {
 		"connect_with: [public_ipv4, privat_ipv4]": `F:1: connect_with[1] must be one of public_ipv4, private_ipv4, public_ipv6, hostname, ipv4_dns_ptr, not "privat_ipv4"; did you mean private_ipv4?`,
 		"connect_with: []":                         "F:1: connect_with needs at least one kind of address",
 		"group_by: [locaton]":                      `F:1: group_by takes architecture, image, location, server_type, status and label:KEY, not "locaton"; did you mean location?`,
+		"group_by:\n- label: role":                 "F:2: group_by[0] must be text, not a map",
+		"hostvars_prefix: hz-":                     `F:1: hostvars_prefix gives "hz-id"; a variable's name has only letters, digits and _, and no digit first`,
+		"hostvars_suffix: .x":                      `F:1: hostvars_suffix gives "id.x"; a variable's name has only letters, digits and _, and no digit first`,
 		"service_groups:\n  all: [web]":            `F:2: service_groups cannot make the group "all"`,
 		"group: _meta":                             `F:1: group cannot be "_meta"`,
 		"api_token: ''":                            "F:1: api_token is empty; give it a value, or remove it to use the environment's token",
@@ -66,6 +69,25 @@ func TestConfigErrorsNameFileAndLine(t *testing.T) {
 		out.fails()
 		equal(t, text, strings.ReplaceAll(out.Stderr, path, "F"), "error: "+want+"\n")
 	}
+}
+
+func TestAnEmptyValueNeverWidensTheInventory(t *testing.T) {
+	for kind, keys := range map[string][]string{
+		"hcloud": {"stage", "hcloud_context"},
+		"heat":   {"stacks", "cloud", "region", "project_id", "project_name"},
+	} {
+		for _, key := range keys {
+			for _, empty := range []string{"", "''", "' '"} {
+				run(t, file(t, "source: "+kind+"\n"+key+": "+empty)).fails(":2: " + key + " is empty")
+			}
+		}
+	}
+	run(t, file(t, "sources:\n- source: heat\n  stacks: []")).fails(":3: stacks is empty")
+
+	cloud := stage(t)
+	t.Setenv("HETZNER_STAGE", "prod")
+	equal(t, "an old plugin's blanks", run(t, configFor(t, cloud, "stage:\nlabel_selector: ''\nnetwork: ''\ntypes: []")).listing().hosts(), "web-1")
+	run(t, configFor(t, cloud, "stage: ''")).fails("stage is empty")
 }
 
 func asUTF16(text string) string {

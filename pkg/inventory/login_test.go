@@ -91,7 +91,25 @@ var accounts = []account{
 	{name: "OS_REGION_NAME picks among a cloud's regions", env: "OS_CLOUD=lab OS_REGION_NAME=RegionOne", files: table{"clouds.yaml": cloudsPrefix + cloudsAuth + "region_name: AltRegion"}},
 	{name: "an endpoint override", env: "OS_CLOUD=lab", files: table{"clouds.yaml": cloudsPrefix + cloudsAuth + "compute_endpoint_override: URL/nova"}, fails: "/nova/servers/detail: status 404"},
 	{name: "an unknown cloud", env: "OS_CLOUD=labs", files: table{"clouds.yaml": cloudsPrefix}, fails: `clouds.yaml has no cloud "labs"; did you mean lab?`},
-	{name: "a cloud without auth", env: "OS_CLOUD=lab", files: table{"clouds.yaml": cloudsPrefix}, fails: "no OpenStack auth URL"},
+	{name: "a cloud without auth", env: "OS_CLOUD=lab", files: table{"clouds.yaml": cloudsPrefix}, fails: `cloud "lab" has no auth_url in clouds.yaml`},
+	{name: "an empty cloud", env: "OS_CLOUD=lab", files: table{"clouds.yaml": "clouds:\n  lab:"}, fails: `cloud "lab" has no auth_url in clouds.yaml`},
+	{name: "no clouds.yaml", env: "OS_CLOUD=lab XDG_CONFIG_HOME=xdg", fails: "/.config/openstack, /etc/openstack"},
+	{name: "the working directory's clouds.yaml comes first", env: "OS_CLOUD=lab XDG_CONFIG_HOME=xdg", files: table{
+		"clouds.yaml": cloudsPrefix + cloudsAuth, "xdg/openstack/clouds.yaml": cloudsPrefix, ".config/openstack/clouds.yaml": cloudsPrefix,
+	}},
+	{name: "XDG_CONFIG_HOME comes next", env: "OS_CLOUD=lab XDG_CONFIG_HOME=xdg", files: table{
+		"xdg/openstack/clouds.yaml": cloudsPrefix + cloudsAuth, ".config/openstack/clouds.yaml": cloudsPrefix,
+	}},
+	{name: "OS_CLIENT_SECURE_FILE", env: "OS_CLOUD=lab OS_CLIENT_SECURE_FILE=s.yaml", files: table{
+		"clouds.yaml": cloudsPrefix + "auth: {auth_url: 'URL', username: ops, project_name: lab}",
+		"secure.yaml": "clouds: {lab: {auth: {password: stale}}}", "s.yaml": "clouds: {lab: {auth: {password: PW}}}",
+	}},
+	{name: "line ends after secrets in clouds.yaml", env: "OS_CLOUD=lab", files: table{
+		"clouds.yaml": cloudsPrefix + `auth: {auth_url: "URL\n", application_credential_id: "CID\n", application_credential_secret: "CSECRET\n"}`,
+	}},
+	{name: "line ends after values in our config", env: openrc + "OS_PASSWORD=stale HSTAGE_INVENTORY_CONFIG=lab.hstage", files: table{
+		"lab.hstage": "password: |\n  PW\nproject_id: |\n  PID\n",
+	}},
 	{name: "a faulty cloud", env: "OS_CLOUD=other", files: table{"clouds.yaml": cloudsPrefix}, fails: "clouds.yaml:2: clouds.other.auth must be a map"},
 
 	{name: "an unknown CA", tls: true, env: openrc, fails: "give the cloud's CA in OS_CACERT or ca_file"},
@@ -184,4 +202,9 @@ func TestWaysToChooseHeat(t *testing.T) {
 	both := configFor(t, hetzner, "sources: [{stage: prod}, {source: heat}]")
 	equal(t, "both clouds", run(t, both).listing().hosts(), "192.0.2.1 web-1")
 	equal(t, "one of them", run(t, both, "--source", "hcloud").listing().hosts(), "web-1")
+
+	setenv(t, hetzner.Env()...)
+	run(t, file(t, "source: heat"), "--source", "hcloud").fails("dev.hstage has no hcloud source")
+	setenv(t, "HSTAGE_INVENTORY_CONFIG="+file(t, "stage: prod"))
+	equal(t, "beside an exported config for Hetzner", run(t, "--source", "heat").ok(), want.ok())
 }

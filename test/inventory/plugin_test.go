@@ -60,26 +60,34 @@ func TestVaultsAndTemplates(t *testing.T) {
 	sh := newShell(t, "HCLOUD_ENDPOINT="+first.URL, "SECOND="+second.Token)
 	sh.Env = append(sh.Env, "ANSIBLE_VAULT_PASSWORD_FILE="+sh.Write("password", "open sesame"))
 	token, whole := sh.Write("token", first.Token+"\n"), sh.Write("whole.yml", plugin+"api_token: "+third.Token)
-	sh.MustRun("ansible-vault", "encrypt", token, whole)
-	vaulted, err := os.ReadFile(token)
-	must(t, err)
+	network := sh.Write("network", "storage\n")
+	sh.MustRun("ansible-vault", "encrypt", token, network, whole)
+	vaulted := func(path string) string {
+		cipher, err := os.ReadFile(path)
+		must(t, err)
+		return strings.ReplaceAll("!vault |\n"+string(cipher), "\n", "\n      ")
+	}
 
 	config := sh.Write("projects.yml", plugin+`
-hostname: "{{ hcloud_name }}.{{ hcloud_location }}"
+x-name: &name >
+  {{ hcloud_name }}.{{ hcloud_location }}
+hostname: *name
 sources:
   - &first
     stage: prod
-    token: !vault |
-      `+strings.ReplaceAll(string(vaulted), "\n", "\n      ")+`
+    token: `+vaulted(token)+`
   - <<: *first
     stage: dev
     network: "{{ net }}"
     locations: "{{ ['fsn1'] + more }}"
+  - <<: *first
+    network: `+vaulted(network)+`
   - api_token: "{{ lookup('env', 'SECOND') }}"
     stage: 1.30
 `)
 	out := sh.MustRun("ansible-inventory", "--graph", "hcloud", "-vvvv", "-i", config, "-i", whole, "-e", `{"net": "dev", "more": ["hil"]}`)
 	mentions(t, out.Stdout, "@hcloud: |--control-1.fsn1 |--web-1.fsn1 |--web-1.hel1 |--third", "left out node-1: its location")
+	equal(t, "a name ends in a newline", strings.Contains(out.Stdout, "fsn1\n\n"), false)
 	for _, cloud := range []*simtest.Cloud{first, second, third} {
 		equal(t, "shows a token", strings.Contains(out.Stdout+out.Stderr, cloud.Token), false)
 	}
@@ -156,6 +164,8 @@ func TestPluginErrorsReachTheUser(t *testing.T) {
 		"service_groups: [a]":                           ".yml:2: service_groups must be a map, not a list",
 		"cache: true\ncache_timeout: soon":              `.yml:3: cache_timeout must be a whole number, not "soon"`,
 		"api_token: \"{{ lookup('env', 'UNSET') }}\"":   ".yml:2: api_token is empty",
+		"stage: \"{{ lookup('env', 'UNSET') }}\"":       ".yml:2: stage is empty",
+		"label_selector: '{{ none }}'":                  ".yml:2: label_selector is empty",
 		"network: '{{ nowhere }}'":                      "network: 'nowhere' is undefined",
 		"api_token: wrong":                              "unauthorized",
 		"stage: dev\nhostname: '{{ hcloud_location }}'": `would both be the host "fsn1"; give hostname a template`,

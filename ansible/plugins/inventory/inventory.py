@@ -174,9 +174,10 @@ EXAMPLES = r"""
 plugin: hstage.hcloud.inventory
 stage: dev
 cache: true
+connect_with: [private_ipv4, public_ipv4]
 group_by: [location, "label:role"]
 compose:
-  ansible_host: stage_private_server_ip
+  ansible_user: hcloud_labels.user | default('root')
 """
 
 

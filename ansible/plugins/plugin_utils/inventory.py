@@ -23,6 +23,7 @@ PROTOCOL = 1
 CONSTRUCTED_OPTIONS = {"compose", "groups", "keyed_groups", "strict", "leading_separator", "use_extra_vars"}
 CACHE_OPTIONS = {"cache", "cache_plugin", "cache_timeout", "cache_connection", "cache_prefix"}
 ANSIBLE_OPTIONS = CONSTRUCTED_OPTIONS | CACHE_OPTIONS | {"plugin", "hostname"}
+ANCHOR_KEYS = ("x-", ".", "_")  # how such keys start; what they hold is filled in where it is used
 
 
 class BinaryInventory(BaseInventoryPlugin, Constructable, Cacheable):
@@ -75,7 +76,8 @@ class BinaryInventory(BaseInventoryPlugin, Constructable, Cacheable):
         """Yield each value that is vaulted or a template, in plain, with its key's path."""
         if isinstance(value, Mapping):
             for key, item in value.items():
-                yield from self._resolved(f"{path}.{key}" if path else str(key), item)
+                if path or not str(key).startswith(ANCHOR_KEYS):
+                    yield from self._resolved(f"{path}.{key}" if path else str(key), item)
         elif isinstance(value, list):
             for index, item in enumerate(value):
                 yield from self._resolved(f"{path}[{index}]", item)
@@ -88,7 +90,7 @@ class BinaryInventory(BaseInventoryPlugin, Constructable, Cacheable):
                 # An unset value must not read as an absent key, which would fall back to the environment.
                 yield path, "" if filled is None else filled
         elif not isinstance(value, int | float | datetime.date | None):
-            yield path, str(value)  # decrypts
+            yield path, str(value).rstrip("\r\n")  # decrypts; `echo | ansible-vault` adds a newline
 
     def _through_cache_plugin(self, request: dict[str, Any]) -> dict[str, Any]:
         # Ansible's own key knows only the file's path, so it would serve one stage's hosts to another.
@@ -124,10 +126,12 @@ class BinaryInventory(BaseInventoryPlugin, Constructable, Cacheable):
             name = self.templar.template(self.get_option("hostname"))
         except AnsibleError as error:
             raise AnsibleParserError(f"hostname of {host['description']}: {error.message}") from None
-        if name is None or name == "":
+        # A template in a YAML block ends in a newline.
+        text = "" if name is None else str(name).strip()
+        if not text:
             raise AnsibleParserError(f"hostname of {host['description']} is empty")
         # A host's name cannot be marked unsafe, and may now hold text from the cloud.
-        return str(name).translate(str.maketrans("{}#", "___"))
+        return text.translate(str.maketrans("{}#", "___"))
 
     def _add_host(self, name: str, host: dict[str, Any]) -> None:
         self.inventory.add_host(name)

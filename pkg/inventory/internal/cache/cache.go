@@ -8,10 +8,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -44,7 +44,7 @@ func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) 
 
 func pathOf(key string) (string, error) {
 	dir, err := os.UserCacheDir()
-	return filepath.Join(dir, "hstage", "inventory", key+".json"), err
+	return filepath.Join(dir, "hstage", "inventory", key), err
 }
 
 // Read returns the entry for key, or says why there is none to use. A maxAge of 0 is no limit.
@@ -107,20 +107,20 @@ func Write(key string, inv hosts.Inventory) error {
 		return err
 	}
 	prune(dir)
-	if err = replace(path, slices.Concat(head, []byte("\n"), body.Bytes())); err != nil {
+	if err = replace(path, bytes.NewReader(append(head, '\n')), &body); err != nil {
 		_ = os.Remove(path) // what it holds is now known to be out of date
 	}
 	return err
 }
 
 // replace differs from renameio.WriteFile, which would keep the permissions of a file that is not private.
-func replace(path string, content []byte) error {
+func replace(path string, parts ...io.Reader) error {
 	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
 	if err != nil {
 		return err
 	}
 	defer file.Cleanup() //nolint:errcheck // prune gets a leftover
-	if _, err := file.Write(content); err != nil {
+	if _, err := io.Copy(file, io.MultiReader(parts...)); err != nil {
 		return err
 	}
 	return file.CloseAtomicallyReplace()

@@ -87,15 +87,16 @@ func (b *builder) excludes(server *hcloud.Server) string {
 	return ""
 }
 
+// varsPerHost is room for all but the load balancers' variables.
+const varsPerHost = 24
+
 func (b *builder) host(server *hcloud.Server) (hosts.Host, error) {
 	host := hosts.Host{
 		Name: server.Name, Server: server.Name, ID: strconv.FormatInt(server.ID, 10), Status: string(server.Status),
 		Groups: b.groups(server), Address: b.address(server), Private: b.privateIP(server),
 	}
-	vars := map[string]any{}
-	for name, value := range b.serverVars(server) {
-		vars[b.HostvarsPrefix+name+b.HostvarsSuffix] = value
-	}
+	vars := make(map[string]any, varsPerHost+len(b.balancerVars))
+	b.serverVars(server, func(name string, value any) { vars[b.HostvarsPrefix+name+b.HostvarsSuffix] = value })
 	maps.Copy(vars, b.balancerVars)
 	vars["stage_server_id"] = server.ID
 	vars["stage_server_ip"] = cmp.Or(publicIPv4(server), missing)

@@ -63,12 +63,18 @@ func (s Settings) Check(file *config.File, path string) {
 			file.Errorf(at("service_groups."+name), "service_groups cannot make the group %q", name)
 		}
 	}
+	if name := s.HostvarsPrefix + "id"; !variableName.MatchString(name) {
+		file.Errorf(at("hostvars_prefix"), "hostvars_prefix gives %q; %s", name, variableRule)
+	}
+	if name := "id" + s.HostvarsSuffix; !variableName.MatchString(name) {
+		file.Errorf(at("hostvars_suffix"), "hostvars_suffix gives %q; %s", name, variableRule)
+	}
 	if len(s.ConnectWith) == 0 {
 		file.Errorf(at("connect_with"), "connect_with needs at least one kind of address")
 	}
-	for _, key := range s.GroupBy {
+	for i, key := range s.GroupBy {
 		if label, ok := strings.CutPrefix(key, "label:"); (!ok || strings.TrimSpace(label) == "") && !slices.Contains(groupKeys, key) {
-			file.Errorf(at("group_by"), "group_by takes %s and label:KEY, not %q%s", strings.Join(groupKeys, ", "), key, suggest.Hint(key, groupKeys))
+			file.Errorf(at(fmt.Sprintf("group_by[%d]", i)), "group_by takes %s and label:KEY, not %q%s", strings.Join(groupKeys, ", "), key, suggest.Hint(key, groupKeys))
 		}
 	}
 }
@@ -88,4 +94,9 @@ func (s Settings) withEnvironment() (Settings, error) {
 	return s, nil
 }
 
-var labelValue = regexp.MustCompile(`^[[:alnum:]]([[:alnum:]._-]*[[:alnum:]])?$`)
+var (
+	labelValue   = regexp.MustCompile(`^[[:alnum:]]([[:alnum:]._-]*[[:alnum:]])?$`)
+	variableName = regexp.MustCompile(`^[[:alpha:]_]\w*$`)
+)
+
+const variableRule = "a variable's name has only letters, digits and _, and no digit first"

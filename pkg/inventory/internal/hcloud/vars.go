@@ -14,35 +14,46 @@ import (
 // missing stands for an address that a stage_* variable does not have.
 const missing = "-"
 
-// serverVars are the variables of the official plugin, without prefix and suffix.
-func (b *builder) serverVars(server *hcloud.Server) map[string]any {
-	networks := []any{}
-	for _, attachment := range server.PrivateNet {
-		id := attachment.Network.ID
-		networks = append(networks, map[string]any{"id": id, "name": b.networkNames[id], "ip": text(attachment.IP)})
-	}
+// serverVars sets the variables of the official plugin, without prefix and suffix.
+func (b *builder) serverVars(server *hcloud.Server, set func(name string, value any)) {
+	set("id", server.ID)
+	set("name", server.Name)
+	set("status", string(server.Status))
+	set("labels", server.Labels)
+	set("location", locationName(server))
+	set("datacenter", nil) // gone from the API; the name stays defined for the playbooks that read it
 	kind := serverType(server)
-	vars := map[string]any{
-		"id": server.ID, "name": server.Name, "status": string(server.Status), "labels": server.Labels,
-		"type": kind.Name, "server_type": kind.Name, "architecture": string(kind.Architecture),
-		"location": locationName(server), "private_networks": networks,
-		"datacenter": nil, // gone from the API; the name stays defined for the playbooks that read it
-	}
+	set("type", kind.Name)
+	set("server_type", kind.Name)
+	set("architecture", string(kind.Architecture))
 	if ip := publicIPv4(server); ip != "" {
-		vars["ipv4"] = ip
+		set("ipv4", ip)
 	}
 	if ip := publicIPv6(server); ip != "" {
 		network := server.PublicNet.IPv6.Network
 		bits, _ := network.Mask.Size()
-		vars["ipv6"], vars["ipv6_network"], vars["ipv6_network_mask"] = ip, network.IP.String(), strconv.Itoa(bits)
+		set("ipv6", ip)
+		set("ipv6_network", network.IP.String())
+		set("ipv6_network_mask", strconv.Itoa(bits))
 	}
+	set("private_networks", b.privateNetworks(server))
 	if b.network != nil {
-		vars["private_ipv4"] = b.privateIP(server)
+		set("private_ipv4", b.privateIP(server))
 	}
 	if image := server.Image; image != nil {
-		vars["image_id"], vars["image_name"], vars["image_os_flavor"] = image.ID, imageName(server), image.OSFlavor
+		set("image_id", image.ID)
+		set("image_name", imageName(server))
+		set("image_os_flavor", image.OSFlavor)
 	}
-	return vars
+}
+
+func (b *builder) privateNetworks(server *hcloud.Server) []any {
+	networks := make([]any, len(server.PrivateNet))
+	for i, attachment := range server.PrivateNet {
+		id := attachment.Network.ID
+		networks[i] = map[string]any{"id": id, "name": b.networkNames[id], "ip": text(attachment.IP)}
+	}
+	return networks
 }
 
 // loadBalancerVars are the same for every host.

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hstage/hstage/internal/console"
 	"github.com/hstage/hstage/pkg/inventory/internal/hosts"
 	"github.com/hstage/hstage/pkg/inventory/internal/openstack"
 )
@@ -145,7 +146,7 @@ func (s *Source) stacks(ctx context.Context, session *openstack.Session) (stacks
 	stacks = slices.CompactFunc(stacks, func(a, b openstack.Stack) bool { return a.ID == b.ID })
 	var unusable []error
 	for _, stack := range stacks {
-		state := fmt.Sprintf("stack %q is %s (%s)", stack.Name, stack.Status, cmp.Or(strings.TrimSpace(stack.Reason), "no reason given"))
+		state := fmt.Sprintf("stack %q is %s (%s)", stack.Name, stack.Status, cmp.Or(console.Line(stack.Reason), "no reason given"))
 		switch {
 		case stack.Status == "DELETE_COMPLETE":
 			unusable = append(unusable, errors.New(state))

@@ -16,19 +16,28 @@ import (
 // List returns a merged inventory as Ansible reads it from a script. It is put together by hand because
 // encoding/json would scan all variables twice more, which is most of the time of a cached run.
 func (inv Inventory) List() []byte {
-	var out bytes.Buffer
+	size := 0
+	for _, host := range inv.Hosts {
+		size += len(host.Vars)
+	}
+	out := bytes.NewBuffer(make([]byte, 0, size*3/2)) // with indents and groups
 	out.WriteString("{\n  \"_meta\": {\n    \"hostvars\": {")
 	for i, host := range inv.Hosts {
 		if i > 0 {
 			out.WriteByte(',')
 		}
-		const indent = "\n      "
-		fmt.Fprintf(&out, "%s%s: %s", indent, encode(host.Name), bytes.ReplaceAll(host.Vars, []byte("\n"), []byte(indent)))
+		const indent = "      "
+		fmt.Fprintf(out, "\n%s%s: ", indent, encode(host.Name))
+		for line := range bytes.Lines(host.Vars) {
+			if out.Write(line); line[len(line)-1] == '\n' {
+				out.WriteString(indent)
+			}
+		}
 	}
 	out.WriteString("\n    }\n  }")
 	members := inv.members()
 	for _, group := range slices.Sorted(maps.Keys(members)) {
-		fmt.Fprintf(&out, ",\n  %s: {\n    \"hosts\": %s\n  }", encode(group), encode(members[group]))
+		fmt.Fprintf(out, ",\n  %s: {\n    \"hosts\": %s\n  }", encode(group), encode(members[group]))
 	}
 	out.WriteString("\n}\n")
 	return out.Bytes()

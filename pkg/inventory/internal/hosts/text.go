@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -88,7 +89,7 @@ func isControl(r rune) bool {
 
 // escapeControls covers those that encoding/json leaves raw, and that could drive a terminal.
 func escapeControls(compact []byte) []byte {
-	if !bytes.ContainsFunc(compact, isControl) {
+	if !slices.ContainsFunc(compact, func(b byte) bool { return b >= unicode.MaxASCII }) {
 		return compact
 	}
 	var escaped []byte

@@ -78,23 +78,37 @@ func Find(cloud string, given ...Account) (Account, error) {
 		}
 		given = append(given, entries...)
 	}
-	return merge(append(given, env)).complete()
+	account := merge(append(given, env))
+	switch {
+	case account.AuthURL != "":
+		return account.complete()
+	case cloud != "":
+		return Account{}, fmt.Errorf("cloud %q has no auth_url in clouds.yaml", cloud)
+	}
+	return Account{}, errors.New("no OpenStack auth URL; source an openrc file, set OS_CLOUD, or give auth_url under [DEFAULT] in HEAT_INVENTORY_CONFIG")
 }
 
 func fromEnvironment() Account {
 	var a Account
 	for field, value := range reflect.ValueOf(&a).Elem().Fields() {
-		text := os.Getenv("OS_" + strings.ToUpper(field.Tag.Get("yaml")))
-		if field.Name == "Password" {
-			value.SetString(strings.TrimRight(text, "\r\n")) // an openrc saved on Windows leaves a CR
-		} else {
-			value.SetString(strings.TrimSpace(text))
-		}
+		value.SetString(os.Getenv("OS_" + strings.ToUpper(field.Tag.Get("yaml"))))
 	}
+	a = a.trimmed()
 	// heat.py read its project's id from OS_TENANT_NAME.
 	if a.ProjectID == "" && a.TenantID == "" && a.ProjectName == "" {
 		a, a.TenantName = a.WithProject(a.TenantName, ""), ""
 	}
+	return a
+}
+
+// trimmed drops the line ends that an openrc from Windows, a YAML block and `echo | ansible-vault` leave.
+// A password keeps its spaces.
+func (a Account) trimmed() Account {
+	password := strings.TrimRight(a.Password, "\r\n")
+	for _, value := range reflect.ValueOf(&a).Elem().Fields() {
+		value.SetString(strings.TrimSpace(value.String()))
+	}
+	a.Password = password
 	return a
 }
 
@@ -103,7 +117,7 @@ var looksLikeID = regexp.MustCompile(`^[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9
 // WithProject sets the project from heat.py's two options, of which the first may hold an id or a name.
 // Trying both would count as two logins.
 func (a Account) WithProject(idOrName, name string) Account {
-	if looksLikeID.MatchString(idOrName) {
+	if looksLikeID.MatchString(strings.TrimSpace(idOrName)) {
 		a.ProjectID = idOrName
 	} else {
 		a.ProjectName = cmp.Or(name, idOrName)
@@ -115,7 +129,7 @@ func (a Account) WithProject(idOrName, name string) Account {
 func merge(accounts []Account) Account {
 	var merged Account
 	for _, a := range accounts {
-		a = a.normalized()
+		a = a.trimmed().normalized()
 		for i, pair := range merged.pairs() {
 			if *pair[0] != "" || *pair[1] != "" {
 				*a.pairs()[i][0], *a.pairs()[i][1] = "", ""
@@ -211,9 +225,6 @@ var apiVersion = regexp.MustCompile(`/v(2\.0|3(\.\d+)?)(/.*)?$`)
 
 // identityURL returns the address of Keystone's version 3, whichever version raw names.
 func identityURL(raw string) (string, error) {
-	if raw == "" {
-		return "", errors.New("no OpenStack auth URL; source an openrc file, set OS_CLOUD, or give auth_url under [DEFAULT] in HEAT_INVENTORY_CONFIG")
-	}
 	parsed, err := url.Parse(raw)
 	if err != nil || parsed.Host == "" || parsed.User != nil || parsed.Scheme != "http" && parsed.Scheme != "https" {
 		// The value is not repeated: it may hold a password.

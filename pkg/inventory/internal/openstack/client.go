@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hstage/hstage/internal/console"
 	"github.com/hstage/hstage/internal/version"
 )
 
@@ -124,7 +125,7 @@ func (c *client) attempt(ctx context.Context, limit time.Duration, method, addre
 	case err != nil:
 		return nil, fmt.Errorf("the reply broke off: %w", err)
 	case resp.StatusCode >= 300:
-		return resp.Header, &statusError{code: resp.StatusCode, message: c.scrub(errorText(reply)), location: resp.Header.Get("Location")}
+		return resp.Header, &statusError{code: resp.StatusCode, message: console.Line(c.scrub(errorText(reply))), location: resp.Header.Get("Location")}
 	}
 	return resp.Header, decode(reply, into)
 }

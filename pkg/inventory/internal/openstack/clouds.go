@@ -52,7 +52,7 @@ func fromClouds(name, regionName string) ([]Account, error) {
 	if err != nil {
 		return nil, err
 	}
-	if cloud == nil && secure == nil {
+	if cloud == nil && secure == nil && !slices.Contains(known, name) {
 		return nil, fmt.Errorf("%s has no cloud %q%s", path, name, suggest.Hint(name, known))
 	}
 	entries := []*entry{secure, cloud}

@@ -4,6 +4,7 @@ package settings
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -102,13 +103,25 @@ func Parse(in Input) (Config, error) {
 	} else {
 		c.Blocks = []Block{r.finish(doc.Top, "")}
 	}
-	if in.Kind != "" {
-		if c.Blocks = slices.DeleteFunc(c.Blocks, func(b Block) bool { return b.Kind != in.Kind }); len(c.Blocks) == 0 {
-			c.Blocks = []Block{in.Defaults}
-			c.Blocks[0].Kind = in.Kind
-		}
+	if err := file.Err(); err != nil || in.Kind == "" {
+		return c, err
 	}
-	return c, file.Err()
+	c.Blocks, err = in.wanted(c.Blocks)
+	return c, err
+}
+
+// wanted keeps the blocks of the kind that --source names.
+func (in Input) wanted(blocks []Block) ([]Block, error) {
+	if blocks = slices.DeleteFunc(blocks, func(b Block) bool { return b.Kind != in.Kind }); len(blocks) > 0 {
+		return blocks, nil
+	}
+	if in.Kind == Hcloud {
+		return nil, fmt.Errorf("%s has no hcloud source; leave out --source", in.Path)
+	}
+	// heat.py's command line is whole without a config, so an exported one for Hetzner must not stop it.
+	block := in.Defaults
+	block.Kind = Heat
+	return []Block{block}, nil
 }
 
 type reader struct {
@@ -180,6 +193,7 @@ func (r reader) check(block Block, path string) {
 	file := r.file
 	block.Hcloud.Check(file, path)
 	block.Heat.Check(file, path)
+	r.checkNotEmpty(block, path)
 	if at := config.Join(path, "timeout"); file.Has(at) && block.Timeout < 1 {
 		file.Errorf(at, "timeout must be at least 1 second")
 	}
@@ -193,6 +207,28 @@ func (r reader) check(block Block, path string) {
 	} {
 		if r.Values == nil && hosts.IsTemplate(value) {
 			file.Errorf(config.Join(path, key), "%s is a template, which only the Ansible plugin fills in", key)
+		}
+	}
+}
+
+// checkNotEmpty looks at the keys that choose a project or its servers. After envsubst, or a lookup of an unset
+// variable, an empty one would read as absent: the play would run on every stage, or on another project.
+func (r reader) checkNotEmpty(block Block, path string) {
+	hetzner, stacks := block.Hcloud, block.Heat
+	values := map[string]string{
+		"stage": hetzner.Stage, "hcloud_context": hetzner.Credentials.Context,
+		"stacks": strings.Join(stacks.Script.Stacks, ""), "cloud": stacks.Cloud, "region": stacks.Region,
+		"project_id": stacks.Script.ProjectID, "project_name": stacks.Script.ProjectName,
+	}
+	if !r.file.Has(config.Join(path, "stage")) { // old plugins' files leave a bare key to the environment
+		values["stage"] = os.Getenv("HETZNER_STAGE")
+	}
+	if _, templated := r.Values[config.Join(path, "label_selector")]; templated { // a plain "" is the official default
+		values["label_selector"] = hetzner.LabelSelector
+	}
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		if at := config.Join(path, key); r.file.Mentions(at) && strings.TrimSpace(values[key]) == "" {
+			r.file.Errorf(at, "%s is empty; give it a value, or remove it to use its default", key)
 		}
 	}
 }
