@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import codecs
+import os
 from pathlib import Path
 from typing import Any
 
+from ansible.errors import AnsibleActionFail, AnsibleFileNotFound
 from ansible.parsing.vault import is_encrypted_file
 
 from ..plugin_utils.action import BinaryAction
@@ -18,19 +21,28 @@ class ActionModule(BinaryAction):
         file = args.get("file")
         if not file or not isinstance(file, str) or "://" in file or "$" in file or args.get("definition") is not None:
             return args
-        path = Path(file).expanduser()
+        path = Path(os.path.expanduser(file))  # noqa: PTH111 - Path's own raises for an unknown user
         if not path.is_absolute():
             file = self.find(file)
             path = Path(self._loader.get_basedir(), file)
-        if not _is_vaulted(path):
-            return {**args, "file": file}
-        # The public way, get_real_file, would put the plain text on disk.
-        text = self._loader._get_file_contents(str(path))[0]
-        return {**args, "file": None, "definition": text.decode()}
+        if _is_vaulted(path):
+            return {**args, "file": None, "definition": self._decrypted(path)}
+        return {**args, "file": file}
 
     def find(self, file: str) -> str:
         """Look where copy does: in the role, then beside the playbook, and in the files folder of each first."""
-        return str(self._find_needle("files", file))
+        try:
+            return str(self._find_needle("files", file))
+        except AnsibleFileNotFound as error:  # its message advises remote_src, which we do not have
+            raise AnsibleActionFail(f"{file} is at none of these: {', '.join(dict.fromkeys(error.paths))}") from None
+
+    def _decrypted(self, path: Path) -> str:
+        # The public way, get_real_file, would put the plain text on disk.
+        text: bytes = self._loader._get_file_contents(str(path))[0]
+        try:
+            return text.decode("utf-16" if text[:2] in (codecs.BOM_LE, codecs.BOM_BE) else "utf-8-sig")
+        except UnicodeDecodeError:
+            raise AnsibleActionFail(f"{path}: what it decrypts to is not UTF-8 text") from None
 
 
 def _is_vaulted(path: Path) -> bool:

@@ -11,6 +11,8 @@ from ansible.parsing.plugin_docs import read_docstring
 from ansible.plugins.callback import CallbackBase
 from ansible.plugins.loader import action_loader, module_loader
 
+from ..plugin_utils.options import options_by_module
+
 DOCUMENTATION = r"""
 name: switch
 type: aggregate
@@ -29,7 +31,8 @@ requirements:
 """
 
 PLUGINS = Path(__file__).resolve().parents[1]
-OURS, THEIRS = "hstage.hcloud.server", "hetzner.hcloud.server"
+OURS = "hstage.hcloud.server"
+THEIRS = "hetzner.hcloud.server"
 FOLLOWED_MAJOR = 6  # of hetzner.hcloud
 
 
@@ -68,7 +71,6 @@ def _news(module: Path) -> list[str]:
     version = json.loads(manifest.read_text())["collection_info"]["version"] if manifest.exists() else None
     if version and int(version.partition(".")[0]) > FOLLOWED_MAJOR:
         news.append(f"it is now {version}, and {OURS} behaves as {FOLLOWED_MAJOR}.x")
-    ours = json.loads((PLUGINS / "modules" / "server.yml").read_text())["DOCUMENTATION"]["options"]
-    if lacking := sorted(read_docstring(str(module))["doc"]["options"].keys() - ours.keys()):
+    if lacking := sorted(read_docstring(str(module))["doc"]["options"].keys() - options_by_module()[OURS]):
         news.append(f"its server module has options that {OURS} refuses: {', '.join(lacking)}")
     return news

@@ -17,6 +17,9 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.unsafe_proxy import wrap_var
 
 from .binaries import find_binary
+from .options import options_by_module
+
+GROUP = "group/hstage.hcloud.all"
 
 
 class BinaryAction(ActionBase):
@@ -30,7 +33,8 @@ class BinaryAction(ActionBase):
 
     def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        args = _plain(self._task.args)
+        unwanted = self._defaults_for_others()
+        args = _plain({name: value for name, value in self._task.args.items() if name not in unwanted})
         if self._connection.transport != "local":
             return self._run_as_module(self._binary_on_host(), args, task_vars)
         args, binary = self.on_controller(args), find_binary(self.BINARY)
@@ -43,6 +47,15 @@ class BinaryAction(ActionBase):
     def on_controller(self, args: dict[str, Any]) -> dict[str, Any]:
         """Return the arguments for a task that runs where the playbook's files are."""
         return args
+
+    def _defaults_for_others(self) -> set[str]:
+        """Return the group's defaults that only another module takes: Ansible gives each of them to all."""
+        groups = [defaults[GROUP] for defaults in self._task.module_defaults or [] if defaults.get(GROUP)]
+        if not groups:
+            return set()
+        given = {name for group in groups for name in self._templar.template(group)}
+        options = options_by_module()
+        return given & set().union(*options.values()) - options[self.MODULE]
 
     def _environment(self) -> dict[str, str]:
         variables: dict[str, Any] = {}

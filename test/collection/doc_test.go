@@ -1,0 +1,117 @@
+package collection_test
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/hstage/hstage/test/bed"
+)
+
+var binaries = map[string]string{"server": "hcloud-server", "kube_setup": "kubectl-hstage"}
+
+func TestSidecarsAreWhatTheBinariesPrint(t *testing.T) {
+	t.Parallel()
+	for module, binary := range binaries {
+		// In block style, because `ansible-doc --list` looks for the summary line by line.
+		sidecar := &strings.Builder{}
+		sidecar.WriteString("# Generated from `" + binary + " --ansible-doc`; see docs/collection.md.\n")
+		encoder := yaml.NewEncoder(sidecar)
+		encoder.SetIndent(2)
+		must(t, encoder.Encode(definition[any](t, module)))
+		must(t, encoder.Close())
+		bed.Golden(t, bed.Repo(t, "ansible", "plugins", "modules", module+".yml"), sidecar.String())
+	}
+}
+
+// field is an option or a return value.
+type field struct {
+	Description, Type, Elements, Returned string
+	Default                               any
+	Required                              bool
+	Choices, Aliases                      []string
+	Suboptions, Contains                  map[string]field
+}
+
+type moduleDoc struct {
+	Documentation struct{ Options map[string]field }
+	Examples      string
+	Return        map[string]field
+}
+
+// definition asks a module's binary for its documentation.
+func definition[T any](t *testing.T, module string) (doc T) {
+	t.Helper()
+	printed := bed.NewShell(t).MustRun(bed.Binary(t, binaries[module]), "--ansible-doc").Stdout
+	must(t, json.Unmarshal([]byte(printed), &doc))
+	return doc
+}
+
+func TestAnsibleDocShowsEverything(t *testing.T) {
+	onBothCores(t, func(t *testing.T, s *stage) {
+		t.Helper()
+		ansibleDoc := func(args ...string) string {
+			out := s.MustRun("ansible-doc"+s.suffix, args...)
+			equal(t, "stderr", out.Stderr, "")
+			return out.Stdout
+		}
+		var shown map[string]struct {
+			Doc      struct{ Options map[string]field }
+			Examples string
+			Return   map[string]field
+		}
+		must(t, json.Unmarshal([]byte(ansibleDoc("--json", "hstage.hcloud.server", "hstage.hcloud.kube_setup")), &shown))
+		for module := range binaries {
+			got, want := shown["hstage.hcloud."+module], definition[moduleDoc](t, module)
+			equal(t, module+"'s options", got.Doc.Options, want.Documentation.Options)
+			equal(t, module+"'s examples", got.Examples, want.Examples)
+			equal(t, module+"'s return values", got.Return, want.Return)
+		}
+		mentions(t, ansibleDoc("hstage.hcloud.server", "hstage.hcloud.kube_setup"), "alias_ips", "root_passwords", "kubectl_opts")
+		mentions(t, ansibleDoc("-t", "callback", "hstage.hcloud.switch"), "callbacks_enabled")
+
+		var listed map[string]string
+		must(t, json.Unmarshal([]byte(ansibleDoc("--json", "--list", "hstage.hcloud")), &listed))
+		equal(t, "modules", slices.Sorted(maps.Keys(listed)), []string{"hstage.hcloud.kube_setup", "hstage.hcloud.server"})
+		mentions(t, listed["hstage.hcloud.server"], "Hetzner Cloud servers")
+	})
+}
+
+// manualBlock returns the first block of code in that language in docs/collection.md.
+func manualBlock(t *testing.T, language string) string {
+	t.Helper()
+	manual, err := os.ReadFile(bed.Repo(t, "docs", "collection.md"))
+	must(t, err)
+	block := regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindSubmatch(manual)
+	if block == nil {
+		t.Fatalf("docs/collection.md has no %s block", language)
+	}
+	return string(block[1])
+}
+
+func TestExamplesRun(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, "")
+	s.withCluster()
+	s.Env = append(s.Env, "HCLOUD_TOKEN="+token)
+	s.Write("server-examples.yml", definition[moduleDoc](t, "server").Examples)
+	s.Write("kube-examples.yml", strings.ReplaceAll(definition[moduleDoc](t, "kube_setup").Examples, "namespace: shop", "namespace: "+s.namespace))
+	s.Write("examples.yml", manualBlock(t, "yaml")+`
+- hosts: localhost
+  gather_facts: false
+  tasks:
+    - import_tasks: server-examples.yml
+    - import_tasks: kube-examples.yml
+`)
+	s.keptSecret(s.play("examples.yml", "-e", `{"vault_hcloud_token": "{{ token }}"}`))
+
+	equal(t, "servers", slices.Sorted(strings.FieldsSeq(s.servers())), []string{"app-1", "db-1", "web-1", "worker-1"})
+	equal(t, "web-1's type", s.cloud.Server("web-1").ServerType.Name, "cx33")
+	equal(t, "ConfigMaps", s.configMaps(), map[string]string{"shop": "a folder"})
+}

@@ -1,0 +1,66 @@
+package collection_test
+
+import (
+	"os"
+	"os/user"
+	"path/filepath"
+	"regexp"
+	"testing"
+)
+
+func TestServerTakesEveryTaskKeyword(t *testing.T) {
+	onBothCores(t, func(t *testing.T, s *stage) {
+		t.Helper()
+		// Ansible leaves become out where the user stays the same, so no sudo is needed.
+		output := s.play("server.yml", "-e", "me="+currentUser(t))
+
+		equal(t, "servers", s.servers(), "loop-1 loop-2 from-environment vaulted marker-of-no-log in-background delegated became")
+		equal(t, "labels", s.cloud.Server("vaulted").Labels, map[string]string{"since": "2024-01-02", "owner": "vaulted-owner"})
+		equal(t, "labels in the background", s.cloud.Server("in-background").Labels, map[string]string{"owner": "vaulted-owner"})
+		mentions(t, output, `+    "name": "only-checked"`, "Hetzner has removed datacenters")
+		omits(t, output, "marker-of-no-log")
+		s.keptSecret(output)
+		if copied := regexp.MustCompile(`PUT \S*/bin/hcloud-server`).FindString(output); copied != "" {
+			t.Errorf("a task on the controller copied the binary: %s", copied)
+		}
+	})
+}
+
+func TestKubeSetupFindsFilesAsCopyDoes(t *testing.T) {
+	onBothCores(t, func(t *testing.T, s *stage) {
+		t.Helper()
+		s.withCluster()
+		output := s.play("kube.yml")
+
+		equal(t, "ConfigMaps", s.configMaps(), map[string]string{
+			"app": "the role's files", "namesake": "the playbook's files", "shop": "a folder", "inline": "2024-01-02",
+			"vaulted": "the vault", "vaulted-on-windows": "Zürich",
+		})
+		mentions(t, output, "+  from: check mode")
+	})
+}
+
+func TestBinaryThatCannotRun(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, "")
+	for name, content := range map[string]string{"hcloud-server": "\xcf\xfa\xed\xfe", "kubectl-hstage": "#!/bin/sh\necho out of memory >&2\nexit 2\n"} {
+		path := filepath.Join(s.collection, "bin", name)
+		must(t, os.Remove(path))
+		must(t, os.WriteFile(path, []byte(content), 0o700))
+	}
+	s.Write("broken.yml", `- hosts: localhost
+  gather_facts: false
+  ignore_errors: true
+  tasks:
+    - hstage.hcloud.server: name=web
+    - hstage.hcloud.kube_setup: file=shop
+`)
+	mentions(t, s.play("broken.yml"), "hcloud-server: Exec format error; it must be built for", "kubectl-hstage gave no result: out of memory", "ignored=2")
+}
+
+func currentUser(t *testing.T) string {
+	t.Helper()
+	me, err := user.Current()
+	must(t, err)
+	return me.Username
+}

@@ -1,0 +1,2 @@
+- hstage.hcloud.kube_setup:
+    file: app.yaml
