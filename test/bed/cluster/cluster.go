@@ -29,14 +29,15 @@ type Cluster struct {
 	Typed      kubernetes.Interface
 	Dynamic    dynamic.Interface
 
-	stop       func()
-	namespaces atomic.Int64
+	controllers bool
+	stop        func()
+	namespaces  atomic.Int64
 }
 
 var (
 	shared      *Cluster
 	startShared = sync.OnceValue(func() (err error) {
-		shared, err = start()
+		shared, err = start(true)
 		return err
 	})
 )
@@ -62,8 +63,19 @@ func Shared(tb testing.TB) *Cluster {
 // New starts an empty cluster for one test that cannot share.
 func New(tb testing.TB) *Cluster {
 	tb.Helper()
+	return own(tb, true)
+}
+
+// NewWithoutControllers is New for a benchmark, in which nothing else should use the processor.
+func NewWithoutControllers(tb testing.TB) *Cluster {
+	tb.Helper()
+	return own(tb, false)
+}
+
+func own(tb testing.TB, controllers bool) *Cluster {
+	tb.Helper()
 	needTools(tb)
-	c, err := start()
+	c, err := start(controllers)
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -78,17 +90,17 @@ func needTools(tb testing.TB) {
 	}
 }
 
-func start() (*Cluster, error) {
+func start(controllers bool) (*Cluster, error) {
 	dir, err := os.MkdirTemp("", "hstage-cluster-")
 	if err != nil {
 		return nil, err
 	}
-	plane, err := controlplane.Start(context.Background(), dir, true)
+	plane, err := controlplane.Start(context.Background(), dir, controllers)
 	if err != nil {
 		os.RemoveAll(dir)
 		return nil, err
 	}
-	c := &Cluster{Kubeconfig: plane.Kubeconfig, stop: func() {
+	c := &Cluster{Kubeconfig: plane.Kubeconfig, controllers: controllers, stop: func() {
 		plane.Stop()
 		os.RemoveAll(dir)
 	}}
@@ -111,7 +123,7 @@ func (c *Cluster) Namespace(tb testing.TB) string {
 	}
 	Eventually(tb, "the default ServiceAccount of "+name, func() bool {
 		_, err := c.Typed.CoreV1().ServiceAccounts(name).Get(tb.Context(), "default", metav1.GetOptions{})
-		return err == nil
+		return err == nil || !c.controllers
 	})
 	return name
 }
