@@ -27,6 +27,7 @@ func (a *app) autoscalerCommand() *cobra.Command {
 	command.AddCommand(
 		a.autoscalerInitCommand(), a.autoscalerCheckCommand(), a.autoscalerRenderCommand(),
 		a.autoscalerDiffCommand(), a.autoscalerApplyCommand(), a.autoscalerSchemaCommand(),
+		a.nodesStatusCommand(), a.nodesRegistriesCommand(), a.nodesDeleteCommand(),
 	)
 	return command
 }

@@ -1,0 +1,186 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/kubectl/pkg/util/templates"
+
+	"github.com/hstage/hstage/internal/console"
+	"github.com/hstage/hstage/pkg/kube/internal/apply"
+	"github.com/hstage/hstage/pkg/kube/internal/nodes/fleet"
+	"github.com/hstage/hstage/pkg/kube/internal/nodes/teardown"
+)
+
+type deleteFlags struct {
+	autoscalerFlags
+	run        runFlags
+	nodes, yes bool
+}
+
+func (a *app) nodesDeleteCommand() *cobra.Command {
+	var flags deleteFlags
+	command := &cobra.Command{
+		Use:         "delete",
+		Short:       "Remove the autoscaler and, with --nodes, drain and delete its servers",
+		Annotations: map[string]string{reportsJSON: "true"},
+		Example: templates.Examples(`
+			# Remove the autoscaler, and see which servers you still pay for
+			kubectl hstage autoscaler delete
+
+			# Remove those too: look first, then do it without being asked
+			kubectl hstage autoscaler delete --nodes --dry-run
+			kubectl hstage autoscaler delete --nodes --yes`),
+		RunE: func(command *cobra.Command, _ []string) error {
+			options, err := flags.run.options()
+			if err != nil {
+				return err
+			}
+			var report *teardown.Report
+			err = a.report(flags.run, options, func(options apply.Options) (apply.Report, error) {
+				if report, err = a.tearDown(command.Context(), flags, options); report == nil {
+					return apply.Report{}, err
+				}
+				return report.Report, err
+			})
+			if report != nil {
+				a.printRemaining(report, flags)
+			}
+			return err
+		},
+	}
+	flags.addTo(command)
+	addDryRun(command, &flags.run)
+	addDetailedExitCode(command, &flags.run.detailedExitCode)
+	command.Flags().BoolVar(&flags.nodes, "nodes", false, "also drain the pools' nodes, and delete their servers")
+	command.Flags().BoolVarP(&flags.yes, "yes", "y", false, "do not ask before deleting servers")
+	command.Flags().DurationVar(&flags.run.timeout, "timeout", apply.DefaultTimeout, "how long the autoscaler may take to stop, a node to drain, and a server to go")
+	command.Flags().StringVarP(&flags.run.output, "output", "o", "", "the `FORMAT` json prints one document, on failure too")
+	return command
+}
+
+func (a *app) tearDown(ctx context.Context, flags deleteFlags, options apply.Options) (*teardown.Report, error) {
+	t := teardown.Teardown{WithNodes: flags.nodes, DryRun: options.DryRun, Timeout: options.Timeout}
+	var err error
+	if t.File, err = a.loadAutoscaler(flags.autoscalerFlags); err != nil {
+		return nil, err
+	}
+	if t.Cluster, t.Typed, err = a.connectTyped(); err != nil {
+		return nil, err
+	}
+	if t.Hetzner, err = flags.hetzner(); err != nil {
+		return nil, err
+	}
+	defer t.Hetzner.Close()
+
+	var showing sync.Mutex
+	t.Waiting = func(what string) {
+		showing.Lock()
+		defer showing.Unlock()
+		options.Progress(apply.Progress{Waiting: what})
+	}
+	asked := 0
+	t.Confirm = func(ctx context.Context, machines []teardown.Machine, prices fleet.Prices) error {
+		if asked++; flags.yes {
+			return nil
+		}
+		return a.confirm(ctx, machines, prices, asked > 1)
+	}
+	return t.Run(ctx)
+}
+
+// confirm is called again for servers that the autoscaler made before it stopped.
+func (a *app) confirm(ctx context.Context, machines []teardown.Machine, prices fleet.Prices, again bool) error {
+	heading, outcome := "This removes the autoscaler, and drains and deletes:", "nothing was changed"
+	if again {
+		heading, outcome = "\nBefore it stopped, the autoscaler also made:", "the autoscaler is removed, and no server was touched"
+	} else if len(machines) == 0 {
+		heading = "This removes the autoscaler; its pools have no servers."
+	}
+	fmt.Fprintln(a.stderr, heading)
+	rows := make([][]string, len(machines))
+	for i, machine := range machines {
+		rows[i] = []string{"", machine.Name(), "", "", "", "only the Node is left"}
+		if machine.Server != nil {
+			rows[i] = append(serverRow(machine.Server, prices), describePods(machine))
+		}
+	}
+	printTable(a.stderr, rows)
+	if !console.IsTerminal(a.stdin) {
+		return errors.New("--nodes needs a confirmation, and there is no terminal; " + outcome + ", and --yes goes ahead")
+	}
+	fmt.Fprint(a.stderr, "Go ahead? [y/N] ")
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(a.stdin).ReadString('\n') // the end of the input is a no
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case word := <-answer:
+		if word == "y" || word == "yes" {
+			return nil
+		}
+	case <-ctx.Done():
+		fmt.Fprintln(a.stderr)
+	}
+	return errors.New("not confirmed; " + outcome)
+}
+
+func serverRow(server *hcloud.Server, prices fleet.Prices) []string {
+	return []string{"", server.Name, server.ServerType.Name, server.Location.Name, fmt.Sprintf("%s %s", prices.Of(server), prices.Currency)}
+}
+
+func describePods(machine teardown.Machine) string {
+	if machine.Node == nil {
+		return "has no Node in this cluster"
+	}
+	var bare []string
+	for _, pod := range machine.Pods {
+		if metav1.GetControllerOf(&pod) == nil {
+			bare = append(bare, pod.Namespace+"/"+pod.Name)
+		}
+	}
+	text := countOf(len(machine.Pods), "Pod")
+	if len(bare) > 0 {
+		text += "; nothing will restart " + strings.Join(bare, ", ")
+	}
+	return text
+}
+
+func (a *app) printRemaining(report *teardown.Report, flags deleteFlags) {
+	out := a.stdout
+	if flags.run.output == "json" {
+		out = a.stderr
+	} else if len(report.Results) == 0 {
+		fmt.Fprintln(out, "nothing was deleted")
+	}
+	advice := "; --nodes deletes them"
+	if flags.nodes {
+		advice = ""
+	}
+	printServers(out, "still in the pools", advice, report.Remaining, report.Prices)
+	printServers(out, "of another node group or network", "; this file does not cover them", report.Untouched, report.Prices)
+	if len(report.Remaining) == 0 && flags.run.output != "json" {
+		fmt.Fprintln(out, "no server remains in the pools")
+	}
+}
+
+func printServers(out io.Writer, which, advice string, servers []*hcloud.Server, prices fleet.Prices) {
+	if len(servers) == 0 {
+		return
+	}
+	fmt.Fprintf(out, "\n%s %s, at %s %s a month before VAT%s:\n", countOf(len(servers), "server"), which, prices.Of(servers...), console.Line(prices.Currency), advice)
+	rows := make([][]string, len(servers))
+	for i, server := range servers {
+		rows[i] = serverRow(server, prices)
+	}
+	printTable(out, rows)
+}

@@ -1,0 +1,171 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"sync"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/kubectl/pkg/util/templates"
+
+	"github.com/hstage/hstage/internal/console"
+	"github.com/hstage/hstage/pkg/kube/internal/nodes/status"
+)
+
+func (a *app) nodesStatusCommand() *cobra.Command {
+	var flags autoscalerFlags
+	var output string
+	command := &cobra.Command{
+		Use:   "status",
+		Short: "Show the pools and their cost, what is wrong, and why Pods are pending",
+		Example: templates.Examples(`
+			# One screen; it writes nothing
+			kubectl hstage autoscaler status
+
+			# For an alert: exit 1 if there is any trouble
+			kubectl hstage autoscaler status -o json | jq -e '.troubles == []'`),
+		RunE: func(command *cobra.Command, _ []string) error {
+			if output != "" && output != "json" {
+				return fmt.Errorf("unknown output format %q; -o takes json", output)
+			}
+			report, err := a.readStatus(command.Context(), flags)
+			if output == "json" {
+				return cmp.Or(a.printJSON(struct {
+					*status.Report
+					Error string `json:"error,omitempty"`
+				}{report, errorText(err)}), err)
+			}
+			if report != nil {
+				a.printStatus(report)
+			}
+			return err
+		},
+	}
+	flags.addTo(command)
+	command.Flags().StringVarP(&output, "output", "o", "", "the `FORMAT` json prints one document, on failure too")
+	return command
+}
+
+func errorText(err error) string {
+	if err == nil {
+		return ""
+	}
+	return console.Text(err.Error())
+}
+
+// readStatus returns Hetzner's half with the error if only the cluster cannot be read: servers outlive it.
+func (a *app) readStatus(ctx context.Context, flags autoscalerFlags) (*status.Report, error) {
+	file, err := a.loadAutoscaler(flags)
+	if err != nil {
+		return nil, err
+	}
+	cloud, err := flags.hetzner()
+	if err != nil {
+		return nil, err
+	}
+	defer cloud.Close()
+	facts := status.Facts{File: file}
+	var projectErr error
+	var reading sync.WaitGroup
+	reading.Go(func() { facts.Project, projectErr = status.ReadProject(ctx, cloud, file) })
+	_, typed, clusterErr := a.connectTyped()
+	if clusterErr == nil {
+		facts.Cluster, clusterErr = status.ReadCluster(ctx, typed, file.Autoscaler)
+	}
+	if reading.Wait(); ctx.Err() != nil {
+		return nil, errors.New("interrupted")
+	}
+	if projectErr != nil {
+		return nil, errors.Join(projectErr, clusterErr)
+	}
+	facts.Now = time.Now()
+	return new(status.New(facts)), clusterErr
+}
+
+func (a *app) printStatus(report *status.Report) {
+	for _, warning := range report.Warnings {
+		fmt.Fprintln(a.stderr, "warning:", warning)
+	}
+	autoscaler := report.Autoscaler
+	line := strings.TrimSpace("autoscaler "+autoscaler.Version) + " in " + autoscaler.Namespace + ": " + autoscaler.State
+	if autoscaler.Reported != nil {
+		line += ", reported " + duration.HumanDuration(max(0, time.Since(*autoscaler.Reported))) + " ago"
+	}
+	fmt.Fprintf(a.stdout, "%s\n\n", line)
+	printPools(a.stdout, report)
+
+	paint := painter(a.stdout)
+	for _, trouble := range report.Troubles {
+		fmt.Fprintf(a.stdout, "\n%s %s %s\n  cause: %s\n  next:  %s\n", paint(red, string(trouble.Kind)+":"), trouble.Subject, trouble.Message, trouble.Cause, trouble.Next)
+	}
+	// The replicas of one workload share an entry.
+	var verdicts []string
+	names := map[string][]string{}
+	for _, pod := range report.PendingPods {
+		verdict := podVerdict(pod)
+		if names[verdict] == nil {
+			verdicts = append(verdicts, verdict)
+		}
+		names[verdict] = append(names[verdict], pod.Namespace+"/"+pod.Name)
+	}
+	for _, verdict := range verdicts {
+		fmt.Fprintf(a.stdout, "\n%s %s\n%s", paint(yellow, "pending:"), strings.Join(names[verdict], ", "), verdict)
+	}
+	if len(report.Troubles)+len(verdicts) == 0 && autoscaler.State == "running" {
+		fmt.Fprintln(a.stdout, "\nno trouble, and no pending Pod")
+	}
+}
+
+func printPools(out io.Writer, report *status.Report) {
+	rows := [][]string{{"POOL", "TYPE", "LOCATION", "SIZE", "MIN", "MAX", "READY", report.Currency + "/MONTH", "AT MAX"}}
+	for _, pool := range report.Pools {
+		ready := "?"
+		if pool.Ready != nil {
+			ready = strconv.Itoa(*pool.Ready)
+		}
+		rows = append(rows, []string{
+			pool.Name, pool.ServerType, pool.Location, strconv.Itoa(pool.Size), strconv.Itoa(pool.Min), strconv.Itoa(pool.Max), ready,
+			pool.MonthlyCost.String(), pool.MonthlyCostAtMax.String(), pool.Activity,
+		})
+	}
+	printTable(out, append(rows, []string{"total", "", "", "", "", "", "", report.MonthlyCost.String(), report.MonthlyCostAtMax.String(), "before VAT"}))
+}
+
+// printTable aligns cells, which may come from anywhere.
+func printTable(out io.Writer, rows [][]string) {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for _, cell := range row {
+			fmt.Fprint(table, console.Line(cell), "\t")
+		}
+		fmt.Fprintln(table)
+	}
+	_ = table.Flush() // into memory
+	for line := range strings.Lines(text.String()) {
+		fmt.Fprintln(out, strings.TrimRight(line, " \n"))
+	}
+}
+
+func podVerdict(pod status.PendingPod) string {
+	var lines []string
+	if len(pod.Pools) > 0 {
+		lines = []string{"pool " + strings.Join(pod.Pools, " or ") + " would take it"}
+	} else {
+		for _, refusal := range pod.Refusals {
+			lines = append(lines, "not "+refusal.Pool+": "+refusal.Message)
+		}
+	}
+	if pod.Event != "" {
+		lines = append(lines, "the autoscaler says: "+pod.Event)
+	}
+	return "  " + strings.Join(lines, "\n  ") + "\n"
+}

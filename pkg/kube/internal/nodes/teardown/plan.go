@@ -1,0 +1,150 @@
+// Package teardown removes the autoscaler and, if asked, the servers that it made.
+//
+// It keeps no state but an annotation on the Nodes that it has cordoned, so a run that is cut off is
+// finished by the next.
+package teardown
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/hstage/hstage/internal/hetzner"
+	"github.com/hstage/hstage/pkg/kube/internal/api"
+	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/spec"
+	"github.com/hstage/hstage/pkg/kube/internal/nodes/fleet"
+)
+
+// drainedAnnotation holds the node group of a Node that a run has cordoned in order to delete it.
+const drainedAnnotation = "hstage/deleting"
+
+// Teardown is one run.
+type Teardown struct {
+	File    *spec.File
+	Cluster *api.Client
+	Typed   kubernetes.Interface
+	Hetzner *hetzner.Client
+
+	WithNodes bool
+	DryRun    bool
+	Timeout   time.Duration // for each wait
+
+	// Confirm is asked before the first write, and again about servers that have appeared since.
+	Confirm func(ctx context.Context, machines []Machine, prices fleet.Prices) error
+	// Waiting tells what for. It may be called concurrently.
+	Waiting func(what string)
+}
+
+// Machine is a server to delete with its Node, either of which may be nil.
+type Machine struct {
+	Server *hcloud.Server
+	Node   *corev1.Node
+	Pods   []corev1.Pod // those that a drain evicts
+}
+
+// Name is the server's, else the Node's.
+func (m Machine) Name() string {
+	if m.Server != nil {
+		return m.Server.Name
+	}
+	return m.Node.Name
+}
+
+// plan is all that is known before the first write.
+type plan struct {
+	objects  []object
+	fleet    *fleet.Fleet
+	prices   fleet.Prices
+	machines []Machine
+}
+
+func (t *Teardown) plan(ctx context.Context) (*plan, error) {
+	var p plan
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		p.objects, err = t.readObjects(ctx)
+		return err
+	})
+	group.Go(func() (err error) {
+		p.prices, err = fleet.ReadPrices(ctx, t.Hetzner)
+		return err
+	})
+	group.Go(func() (err error) {
+		p.fleet, p.machines, err = t.readMachines(ctx)
+		return err
+	})
+	if t.WithNodes {
+		group.Go(func() error { return t.checkNoOtherAutoscaler(ctx) })
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return &p, deletable(p.machines)
+}
+
+// readMachines reads the Nodes first, so that a new one is not taken for one whose server has gone.
+func (t *Teardown) readMachines(ctx context.Context) (*fleet.Fleet, []Machine, error) {
+	nodes, pods := &corev1.NodeList{}, &corev1.PodList{}
+	if t.WithNodes {
+		if err := api.Retry(ctx, func() (err error) {
+			if nodes, err = t.Typed.CoreV1().Nodes().List(ctx, metav1.ListOptions{}); err == nil {
+				pods, err = t.Typed.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: fleet.Unfinished})
+			}
+			return err
+		}); err != nil {
+			return nil, nil, fmt.Errorf("reading the cluster: %w", err)
+		}
+	}
+	servers, err := fleet.Read(ctx, t.Hetzner, t.File)
+	if err != nil || !t.WithNodes {
+		return servers, nil, err
+	}
+	return servers, machines(t.File, servers, nodes.Items, pods.Items), nil
+}
+
+func machines(file *spec.File, servers *fleet.Fleet, nodes []corev1.Node, pods []corev1.Pod) []Machine {
+	var found []Machine
+	for _, server := range servers.Members {
+		machine := Machine{Server: server, Node: fleet.NodeOf(server, nodes)}
+		for _, pod := range pods {
+			if machine.Node != nil && pod.Spec.NodeName == machine.Node.Name && !fleet.BelongsToNode(&pod) {
+				machine.Pods = append(machine.Pods, pod)
+			}
+		}
+		found = append(found, machine)
+	}
+	// With another project's token, every server would seem gone.
+	rightProject := slices.ContainsFunc(nodes, func(node corev1.Node) bool {
+		_, identified := fleet.ServerID(&node)
+		return identified && servers.ServerOf(&node) != nil
+	})
+	for i := range nodes {
+		node := &nodes[i]
+		begun := file.PoolOf(node.Annotations[drainedAnnotation]) >= 0
+		ours := begun || file.PoolOf(node.Labels[spec.GroupLabel]) >= 0 && (rightProject || !fleet.Ready(node))
+		server := servers.ServerOf(node)
+		if ours && (server == nil || begun && server.Status == hcloud.ServerStatusDeleting && !servers.IsMember(server)) {
+			found = append(found, Machine{Node: node})
+		}
+	}
+	return found
+}
+
+func deletable(machines []Machine) error {
+	var errs []error
+	for _, machine := range machines {
+		if server := machine.Server; server != nil && server.Protection.Delete {
+			errs = append(errs, fmt.Errorf("server %s is protected; lift that with `hcloud server disable-protection %d delete rebuild`, or remove its label %s to keep it",
+				server.Name, server.ID, spec.GroupLabel))
+		}
+	}
+	return errors.Join(errs...)
+}

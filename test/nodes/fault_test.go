@@ -1,0 +1,231 @@
+package nodes_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/hstage/hstage/pkg/hetzner/sim"
+	"github.com/hstage/hstage/test/bed/cluster"
+)
+
+var deleteAll = []string{"delete", "--nodes", "--yes"}
+
+// This is the cluster's only parallel test: it mostly waits, so it runs beside those that use SSH.
+func TestDeleteUnderFaults(t *testing.T) {
+	t.Parallel()
+	t.Run("each request is refused in turn, and the next run finishes", func(t *testing.T) { newWire(t).refuseEachRequest() })
+	t.Run("it is killed at each request in turn, and the next run finishes", func(t *testing.T) { newWire(t).killAtEachRequest() })
+	t.Run("it gets over a passing fault at every request", func(t *testing.T) { newWire(t).failEveryRequestOnce() })
+	t.Run("it gives up on a hang and on a failed action", func(t *testing.T) { newWire(t).hangAndFailAction() })
+	t.Run("two runs at once both succeed", func(t *testing.T) { newWire(t).runTwiceAtOnce() })
+}
+
+// wire carries the requests to both APIs, and tells them apart by method and path.
+type wire struct {
+	*stage
+	mu      sync.Mutex
+	seen    []string
+	disturb func(request string, first bool) cluster.Interceptor
+}
+
+func newWire(t *testing.T) *wire {
+	t.Helper()
+	w := &wire{stage: newStage(t)}
+	// Without a Pod of its own, a run takes the same requests each time.
+	w.object("Deployment").Object["spec"].(map[string]any)["paused"] = true
+	w.proxy.Intercept(w.carry)
+	simulator := httputil.NewSingleHostReverseProxy(must(url.Parse(strings.TrimSuffix(w.cloud.URL, "/v1"))))
+	simulator.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
+	front := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) { w.carry(out, r, simulator) }))
+	t.Cleanup(front.Close)
+	w.shell.Env = append(w.shell.Env, "HCLOUD_ENDPOINT="+front.URL+"/v1")
+	return w
+}
+
+var serverID = regexp.MustCompile(`/servers/\d+`)
+
+func (w *wire) carry(out http.ResponseWriter, r *http.Request, server http.Handler) {
+	request := r.Method + " " + serverID.ReplaceAllString(r.URL.Path, "/servers/ID") + " " + r.URL.Query().Get("fieldSelector")
+	w.mu.Lock()
+	first := !slices.Contains(w.seen, request)
+	if first {
+		w.seen = append(w.seen, request)
+	}
+	var intercept cluster.Interceptor
+	if w.disturb != nil {
+		intercept = w.disturb(request, first)
+	}
+	w.mu.Unlock()
+	if intercept == nil {
+		server.ServeHTTP(out, r)
+	} else {
+		intercept(out, r, server)
+	}
+}
+
+// set returns the requests since the last call.
+func (w *wire) set(disturb func(request string, first bool) cluster.Interceptor) []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	seen := w.seen
+	w.seen, w.disturb = nil, disturb
+	return seen
+}
+
+func (w *wire) setUp() {
+	w.install()
+	w.addMachine("demo-small-a", func(node *corev1.Node) { node.Labels = nil }) // only a run's own mark can lead back to it
+	w.addPod("web", "demo-small-a")
+}
+
+func (w *wire) assertDone(after string) {
+	w.Helper()
+	if got := w.state(); got != onlyControlPlane || w.hasPod("web") {
+		w.Fatalf("after %s there is %s; the Pod too: %t", after, got, w.hasPod("web"))
+	}
+}
+
+// requests returns those of an undisturbed run.
+func (w *wire) requests() []string {
+	w.Helper()
+	w.setUp()
+	w.run(0, deleteAll...)
+	w.assertDone("an undisturbed run")
+	requests := w.set(nil)
+	if len(requests) < 30 {
+		w.Fatalf("only %d requests: %v", len(requests), requests)
+	}
+	return requests
+}
+
+func refusal(code int) cluster.Interceptor {
+	reason := map[int]string{403: "forbidden", 429: "rate_limit_exceeded", 503: "unavailable"}[code]
+	return func(out http.ResponseWriter, r *http.Request, _ http.Handler) {
+		out.Header().Set("Content-Type", "application/json")
+		out.WriteHeader(code)
+		if strings.HasPrefix(r.URL.Path, "/v1/") {
+			_, _ = io.WriteString(out, `{"error": {"code": "`+reason+`", "message": "no \u001b[2J for `+r.Header.Get("Authorization")[:39]+`"}}`)
+		} else {
+			fmt.Fprintf(out, `{"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": %d, "message": "no \u001b[2J"}`, code)
+		}
+	}
+}
+
+// refuseEachRequest has each run go on from the last, and get one request further.
+func (w *wire) refuseEachRequest() {
+	requests := w.requests()
+	w.setUp()
+	for _, refused := range requests {
+		w.set(func(request string, _ bool) cluster.Interceptor {
+			if request == refused {
+				return refusal(http.StatusForbidden)
+			}
+			return nil
+		})
+		w.assertHas(w.run(1, deleteAll...).Stderr, `: no \x1b[2J`)
+		if w.hasPod("web") && w.cloud.Server("demo-small-a") == nil {
+			w.Fatalf("with %s refused, the server went before its Pod", refused)
+		}
+	}
+	w.set(nil)
+	w.run(0, deleteAll...)
+	w.assertDone("the refusals")
+}
+
+func (w *wire) killAtEachRequest() {
+	requests := w.requests()
+	w.setUp()
+	for _, last := range requests {
+		reached := make(chan struct{})
+		w.set(func(request string, first bool) cluster.Interceptor {
+			if request != last || !first {
+				return nil
+			}
+			return func(_ http.ResponseWriter, r *http.Request, server http.Handler) {
+				server.ServeHTTP(httptest.NewRecorder(), r)
+				close(reached)
+				<-r.Context().Done()
+			}
+		})
+		run := w.start(deleteAll...)
+		<-reached
+		w.check(run.Process.Kill())
+		run.end()
+		// If it has only read, the next run starts as an undisturbed one does.
+		if slices.ContainsFunc(w.set(nil), func(request string) bool { return !strings.HasPrefix(request, "GET") }) {
+			w.run(0, deleteAll...)
+			w.assertDone(last)
+			w.setUp()
+		}
+	}
+}
+
+func (w *wire) failEveryRequestOnce() {
+	for name, fault := range map[string]cluster.Interceptor{
+		"429":     refusal(http.StatusTooManyRequests),
+		"503":     refusal(http.StatusServiceUnavailable),
+		"a reset": func(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) },
+		"a lost reply": func(_ http.ResponseWriter, r *http.Request, server http.Handler) {
+			server.ServeHTTP(httptest.NewRecorder(), r)
+			panic(http.ErrAbortHandler)
+		},
+		"a truncated body": func(out http.ResponseWriter, r *http.Request, server http.Handler) {
+			reply := httptest.NewRecorder()
+			server.ServeHTTP(reply, r)
+			out.Header().Set("Content-Type", reply.Header().Get("Content-Type"))
+			out.WriteHeader(reply.Code)
+			_, _ = out.Write(reply.Body.Bytes()[:reply.Body.Len()/2])
+			out.(http.Flusher).Flush()
+			panic(http.ErrAbortHandler)
+		},
+	} {
+		w.setUp()
+		w.set(func(_ string, first bool) cluster.Interceptor {
+			if first {
+				return fault
+			}
+			return nil
+		})
+		w.run(0, deleteAll...)
+		w.assertDone(name)
+	}
+}
+
+func (w *wire) hangAndFailAction() {
+	hang := func(_ http.ResponseWriter, r *http.Request, _ http.Handler) {
+		_, _ = io.Copy(io.Discard, r.Body) // or the server would not notice the client go
+		<-r.Context().Done()
+	}
+	w.setUp()
+	w.set(func(request string, first bool) cluster.Interceptor {
+		if strings.Contains(request, "/eviction") && first || strings.HasPrefix(request, "DELETE /v1/servers") {
+			return hang
+		}
+		return nil
+	})
+	w.assertHas(w.run(1, append(deleteAll, "--timeout=2s", "--request-timeout=1s")...).Stderr, "Server demo-small-a: ")
+	w.set(nil)
+	w.cloud.Inject(sim.Fault{Kind: sim.FailAction, Command: "delete_server"})
+	w.assertHas(w.run(1, deleteAll...).Stdout, "1 server still in the pools")
+	w.run(0, deleteAll...)
+	w.assertDone("a hang and a failed action")
+}
+
+func (w *wire) runTwiceAtOnce() {
+	w.setUp()
+	first, second := w.start(deleteAll...), w.start(deleteAll...)
+	first.expect(0)
+	second.expect(0)
+	w.assertDone("two runs")
+}
