@@ -1,9 +1,11 @@
 package heat
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -55,7 +57,7 @@ type iniValue struct {
 
 func parseINI(name, text string) (Script, error) {
 	file := &iniFile{name: name, values: map[string][]iniValue{}, budget: 64 << 10}
-	if err := file.scan(text); err != nil {
+	if err := cmp.Or(file.scan(text), file.checkSpelling()); err != nil {
 		return Script{}, err
 	}
 	var s Script
@@ -66,9 +68,7 @@ func parseINI(name, text string) (Script, error) {
 		return text
 	}
 	for _, value := range file.values["stack"] {
-		if stack := expand(value); stack != "" {
-			s.Stacks = append(s.Stacks, stack)
-		}
+		s.Stacks = append(s.Stacks, expand(value))
 	}
 	last := func(key string) string { return expand(file.last(key)) }
 	s.GroupRegex, s.AuthURL, s.Username, s.Password = last("group_regex"), last("auth_url"), last("username"), last("password")
@@ -81,6 +81,7 @@ func parseINI(name, text string) (Script, error) {
 
 func (f *iniFile) scan(text string) error {
 	var section, previous string
+	hasDefault := strings.Contains(text, "[DEFAULT]")
 	for i, raw := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
 		line, number := strings.TrimSpace(raw), i+1
 		continues := previous != "" && strings.TrimLeft(raw, " \t") != raw
@@ -91,6 +92,8 @@ func (f *iniFile) scan(text string) error {
 		case continues && section == "DEFAULT" && slices.Contains(iniKeys, previous):
 			return f.errorf(number, "an indented line would continue the value of %s; remove the indentation", previous)
 		case continues:
+		case strings.EqualFold(line, "[DEFAULT]") && !hasDefault:
+			return f.errorf(number, "this section would be ignored; write [DEFAULT] in capitals")
 		case line[0] == '[' && line[len(line)-1] == ']':
 			section, previous = line[1:len(line)-1], ""
 		case at < 1 || line[0] == '[':
@@ -112,11 +115,26 @@ func (f *iniFile) scan(text string) error {
 var trailingComment = regexp.MustCompile(`\s[#;]`)
 
 func (f *iniFile) add(key, value string, line int) error {
+	if key == "stack" && unquote(value) == "" {
+		return f.errorf(line, "stack is empty; give it a value, or remove it to list every stack")
+	}
 	// It would be part of the value, as it is in a password, and a pattern would then match nothing in silence.
 	if key != "password" && slices.Contains(iniKeys, key) && unquote(value) == value && trailingComment.MatchString(value) {
 		return f.errorf(line, "a comment after the value of %s; give it a line of its own, or put the value in quotes", key)
 	}
 	f.values[key] = append(f.values[key], iniValue{unquote(value), line})
+	return nil
+}
+
+// checkSpelling finds a key that stands in for one of ours. To ignore it like any unknown key would list
+// every stack, or use another account.
+func (f *iniFile) checkSpelling() error {
+	for _, key := range slices.Sorted(maps.Keys(f.values)) {
+		meant := strings.TrimSuffix(strings.ReplaceAll(strings.ToLower(key), "-", "_"), "s")
+		if slices.Contains(iniKeys, meant) && f.values[meant] == nil {
+			return f.errorf(f.last(key).line, "the key %s would be ignored; did you mean %s?", key, meant)
+		}
+	}
 	return nil
 }
 
