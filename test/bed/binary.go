@@ -12,7 +12,7 @@ import (
 
 var builds sync.Map // binary name to func() error
 
-// Binary builds cmd/NAME with `make`, once a test process, and returns its path in bin/.
+// Binary builds bin/NAME with `make`, once a test process, and returns its path.
 func Binary(tb testing.TB, name string) string {
 	tb.Helper()
 	if testing.Short() {
