@@ -1,8 +1,10 @@
 package ansible
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 )
 
 // Args holds options that have been checked and converted. A getter returns the zero value for an
@@ -56,6 +58,37 @@ func (a Args) Over(defaults Args) Args {
 		}
 	}
 	return merged
+}
+
+// Size estimates how many bytes the options take that the task gave, but for those named.
+func (a Args) Size(except ...string) (n int) {
+	for name, value := range a.values {
+		if a.named[name] && !slices.Contains(except, name) {
+			n += size(value)
+		}
+	}
+	return n
+}
+
+func size(value any) int {
+	n := MaxArgs / maxValues
+	switch value := value.(type) {
+	case string:
+		n += len(value)
+	case json.Number:
+		n += len(value)
+	case Args:
+		n += value.Size()
+	case []any:
+		for _, item := range value {
+			n += size(item)
+		}
+	case map[string]any:
+		for key, item := range value {
+			n += size(key) + size(item)
+		}
+	}
+	return n
 }
 
 func as[T any](value any) (typed T) {

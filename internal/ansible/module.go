@@ -21,8 +21,11 @@ const MaxArgs = 16 << 20
 // A value takes far more memory than its text, so their number is limited too.
 const (
 	maxValues = 1_000_000
-	maxItems  = 20_000 // of an option that is a list
+	maxItems  = 20_000 // of an option that is a list or a dict
 )
+
+// A refusal quotes what it refuses, which may be huge.
+const maxRefusal = 4000
 
 // Module is a module's interface: what it validates against, and all that its documentation says.
 type Module struct {
@@ -64,9 +67,20 @@ func (m *Module) run(ctx context.Context, source Source, task *Task, main Main) 
 		return Result{}, err
 	}
 	if err := m.load(task, input); err != nil {
+		if text := err.Error(); len(text) > maxRefusal {
+			err = errors.New(clip(task.masked(text), maxRefusal))
+		}
 		return Result{}, err
 	}
 	return main(ctx, task)
+}
+
+// clip shortens text to about limit bytes, and keeps both of its ends.
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit/2]+" ... "+text[len(text)-limit/2:], "")
 }
 
 func (m *Module) load(task *Task, input map[string]any) (err error) {
@@ -155,7 +169,7 @@ func checkKeys(decoder *json.Decoder) error {
 		if opening == json.Delim('{') {
 			key, _ := decoder.Token()
 			if seen[key] {
-				return fmt.Errorf("the key %q is given twice", key)
+				return fmt.Errorf("the key %q is given twice", clip(key.(string), maxRefusal))
 			}
 			seen[key] = true
 		}

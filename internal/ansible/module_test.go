@@ -109,6 +109,27 @@ func TestBadInputIsAFailedResult(t *testing.T) {
 	}
 }
 
+func TestARefusalOfHugeInputIsShortAndKeepsSecrets(t *testing.T) {
+	long := strings.Repeat("9", 100_000)
+	var keys strings.Builder
+	for i := range maxItems + 1 {
+		fmt.Fprintf(&keys, `"k%d": 1, `, i)
+	}
+	for input, want := range map[string]string{
+		`{"` + long + `": 1}`:                             "Supported parameters include",
+		`{` + keys.String() + `"k": 1}`:                   "Supported parameters include",
+		`{"pairs": {` + keys.String() + `"k": 1}}`:        "pairs has 20002 entries",
+		`{"count": ` + long + `}`:                         "cannot be converted to an int",
+		`{"` + long + `": 1, "` + long + `": 1}`:          "is given twice",
+		`{"secret": ` + long + `, "count": ` + long + `}`: `"********" cannot be converted`,
+	} {
+		result, _ := run(t, input, nothing)
+		if msg := fmt.Sprint(result["msg"]); !strings.Contains(msg, want) || len(msg) > 2*maxRefusal {
+			t.Errorf("%.40s: got %d bytes, %.200s; want %q", input, len(msg), msg, want)
+		}
+	}
+}
+
 func TestFlagsAreReadFlatOrWrapped(t *testing.T) {
 	for _, input := range []string{
 		"\ufeff{\r\n\"text\": \"a\", \"_ansible_check_mode\": true, \"_ansible_diff\": true, \"_ansible_future\": 1}",

@@ -28,6 +28,12 @@ type Task struct {
 	noLog                           bool
 	mu                              sync.Mutex
 	warnings, deprecations, secrets []string
+	added                           map[addition]bool
+}
+
+type addition struct {
+	list *[]string
+	text string
 }
 
 // Result is what a module reports.
@@ -53,13 +59,22 @@ func (t *Task) Warn(message string) { t.add(&t.warnings, message) }
 func (t *Task) Deprecate(message string) { t.add(&t.deprecations, message) }
 
 // Mask hides a secret wherever it appears in the result.
-func (t *Task) Mask(secret string) { t.add(&t.secrets, strings.TrimSpace(secret)) }
+func (t *Task) Mask(secret string) {
+	t.add(&t.secrets, strings.TrimSpace(secret))
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	// The longest first, in case one secret holds another.
+	slices.SortFunc(t.secrets, func(a, b string) int { return len(b) - len(a) })
+}
 
 func (t *Task) add(list *[]string, text string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if text != "" && !slices.Contains(*list, text) {
-		*list = append(*list, text)
+	if t.added == nil {
+		t.added = map[addition]bool{}
+	}
+	if key := (addition{list, text}); text != "" && !t.added[key] {
+		*list, t.added[key] = append(*list, text), true
 	}
 }
 
@@ -117,8 +132,6 @@ func (t *Task) encode(fields map[string]any) ([]byte, error) {
 	if err := decode(plain, &value); err != nil {
 		return nil, err
 	}
-	// The longest first, in case one secret holds another.
-	slices.SortFunc(t.secrets, func(a, b string) int { return len(b) - len(a) })
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
@@ -134,10 +147,7 @@ func (t *Task) mask(value any) any {
 		if slices.Contains(t.secrets, value) {
 			return "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
 		}
-		for _, secret := range t.secrets {
-			value = strings.ReplaceAll(value, secret, "********")
-		}
-		return value
+		return t.masked(value)
 	case []any:
 		for i, item := range value {
 			value[i] = t.mask(item)
@@ -148,6 +158,13 @@ func (t *Task) mask(value any) any {
 		}
 	}
 	return value
+}
+
+func (t *Task) masked(text string) string {
+	for _, secret := range t.secrets {
+		text = strings.ReplaceAll(text, secret, "********")
+	}
+	return text
 }
 
 // escapeControls escapes what encoding/json leaves raw: Ansible splits lines at U+0085, and a

@@ -1,7 +1,6 @@
 package ansible
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -95,6 +94,12 @@ func (v validator) resolveAliases(spec Spec, input map[string]any, at place) map
 	return given
 }
 
+// Beyond these, unknown options are not slips of the hand, and seeking the nearest would take long.
+const (
+	maxTypos      = 20
+	maxTypoLength = 100
+)
+
 func (v validator) refuseUnknown(spec Spec, given map[string]any, at place) error {
 	var names, aliases, unknown []string
 	for _, option := range spec.Options {
@@ -107,7 +112,9 @@ func (v validator) refuseUnknown(spec Spec, given map[string]any, at place) erro
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		if !slices.Contains(names, key) {
 			unknown = append(unknown, at.name(key))
-			nearest = cmp.Or(nearest, suggest.Nearest(key, slices.Concat(names, aliases)))
+			if nearest == "" && len(unknown) <= maxTypos && len(key) <= maxTypoLength {
+				nearest = suggest.Nearest(key, slices.Concat(names, aliases))
+			}
 		}
 	}
 	if unknown == nil {
@@ -176,6 +183,9 @@ func (v validator) value(option Option, input any, at place) (any, error) {
 		return nil, fmt.Errorf("argument '%s' is of type %s%s and we were unable to convert to %s: %w",
 			option.Name, typeName(input), at.quoted("."), option.Type, err)
 	}
+	if n := entries(value); n > maxItems && (option.Type == List || option.Type == Dict) {
+		return nil, fmt.Errorf("%s has %d entries, more than the limit of %d", at.name(option.Name), n, maxItems)
+	}
 	switch {
 	case option.Type == List:
 		return v.elements(option, value.([]any), at)
@@ -188,10 +198,13 @@ func (v validator) value(option Option, input any, at place) (any, error) {
 	return value, nil
 }
 
+func entries(value any) int {
+	list, _ := value.([]any)
+	dict, _ := value.(map[string]any)
+	return len(list) + len(dict)
+}
+
 func (v validator) elements(option Option, items []any, at place) ([]any, error) {
-	if len(items) > maxItems {
-		return nil, fmt.Errorf("%s has %d entries, more than the limit of %d", at.name(option.Name), len(items), maxItems)
-	}
 	converted := make([]any, len(items))
 	elements := option.Elements
 	if option.Nested != nil {
