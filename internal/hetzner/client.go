@@ -31,6 +31,8 @@ type Options struct {
 	// Patience is how long one request is retried after a 5xx or a broken connection; by default 10 s.
 	Patience time.Duration
 	// BusyPatience is how long one request waits out the rate limit, locked and conflict; by default Patience.
+	// Once a write has been sent it also holds for reads and for connecting, so that an outage does not
+	// leave a change half done.
 	BusyPatience time.Duration
 
 	// Dial replaces the network, for tests.

@@ -42,7 +42,8 @@ type transport struct {
 	token                  string
 	patience, busyPatience time.Duration
 	slots                  chan struct{}
-	reached                atomic.Bool
+	reached                atomic.Bool // a reply has arrived
+	wrote                  atomic.Bool // a change may be under way
 }
 
 func newTransport(opts Options, token string) *transport {
@@ -76,6 +77,9 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		if outcome != final && ctx.Err() == nil {
 			trouble = cmp.Or(err, refusalIn(resp))
 		}
+		if req.Method != http.MethodGet && (outcome == uncertain || outcome == final && err == nil && resp.StatusCode < 300) {
+			t.wrote.Store(true)
+		}
 		again := false
 		switch {
 		case outcome == busy:
@@ -83,6 +87,8 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 			faults = newBackoff(100 * time.Millisecond)
 		case outcome == unsent && !t.reached.Load():
 			again = faults.pause(ctx, min(t.patience, unreachablePatience))
+		case t.wrote.Load() && (outcome == unsent || outcome == uncertain && req.Method == http.MethodGet):
+			again = faults.pause(ctx, t.busyPatience)
 		case outcome == unsent, outcome == uncertain && repeatable:
 			again = faults.pause(ctx, t.patience)
 		}
