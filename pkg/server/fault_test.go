@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -39,31 +40,36 @@ var scenarios = map[string]scenario{
 
 func (s scenario) in(t *testing.T, test func(*world)) {
 	t.Helper()
-	s.opts.ActionTime, s.opts.ShutdownTime = 400*time.Millisecond, 600*time.Millisecond
+	// An action outlasts the first retry and ends by the first poll: more polls would only repeat cases.
+	s.opts.ActionTime, s.opts.ShutdownTime = 240*time.Millisecond, 240*time.Millisecond
 	inWorld(t, s.opts, s.have, test)
 }
 
-// undisturbed returns the state that a scenario ends in, and how many requests that takes.
-func (s scenario) undisturbed(t *testing.T) (state string, requests int) {
-	t.Helper()
-	s.in(t, func(w *world) {
-		w.ok(s.task)
-		state, requests = w.state(), len(w.Requests())
-	})
-	return state, requests
+// baseline is how a scenario goes when nothing disturbs it.
+type baseline struct {
+	before, state string
+	requests      []sim.Request
+	took          time.Duration
 }
 
-func eachScenario(t *testing.T, test func(t *testing.T, s scenario, want string, requests int)) {
+func eachScenario(t *testing.T, test func(t *testing.T, s scenario, want baseline)) {
 	t.Helper()
 	for name, s := range scenarios {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			want, requests := s.undisturbed(t)
-			test(t, s, want, requests)
+			var want baseline
+			s.in(t, func(w *world) {
+				before := w.state()
+				w.ok(s.task)
+				want = baseline{before: before, state: w.state(), requests: w.Requests(), took: time.Since(bubbleStart)}
+			})
+			test(t, s, want)
 		})
 	}
 }
 
+// Each write meets every fault. All reads are retried by the same code, so each meets one fault for each
+// seed: with HSTAGE_TEST_SEEDS=8, all of them.
 func TestEachRequestMayFail(t *testing.T) {
 	faults := []sim.Fault{
 		{Kind: sim.APIError, Status: 429},
@@ -75,40 +81,46 @@ func TestEachRequestMayFail(t *testing.T) {
 		{Kind: sim.Hang},
 		{Kind: sim.Truncate},
 	}
-	eachScenario(t, func(t *testing.T, s scenario, want string, requests int) { //nolint:thelper // it is the test
-		for n := range requests {
-			for _, fault := range faults {
-				s.in(t, func(w *world) {
-					fault.Skip = n
-					w.Inject(fault)
-					r := w.run(s.task)
-					w.equal(fmt.Sprintf("after %+v: msg, changed and state", fault), []any{r.Msg, r.Changed, w.state()}, []any{"", true, want})
-					if w.Server("a") != nil {
-						details := w.Details("a")
-						if rebuilds := strings.Count(fmt.Sprint(details.Actions), "rebuild_server"); rebuilds > 1 || details.PowerCuts > 0 {
-							w.t.Errorf("after %+v: actions %q", fault, details.Actions)
-						}
-					}
-				})
+	eachScenario(t, func(t *testing.T, s scenario, want baseline) { //nolint:thelper // it is the test
+		earlier := map[string]int{}
+		for _, request := range want.requests {
+			method, tries := request.Method, len(faults)
+			if method == http.MethodGet {
+				tries = min(seeds(1), tries)
 			}
+			for try := range tries {
+				fault := faults[(earlier[method]+try)%len(faults)]
+				fault.Method, fault.Skip = method, earlier[method]
+				s.in(t, func(w *world) { w.recovers(s.task, fault, want.state) })
+			}
+			earlier[method]++
 		}
 	})
 }
 
+func (w *world) recovers(task string, fault sim.Fault, want string) {
+	w.Inject(fault)
+	r := w.run(task)
+	w.equal(fmt.Sprintf("after %+v: msg, changed and state", fault), []any{r.Msg, r.Changed, w.state()}, []any{"", true, want})
+	details, _ := w.Project().Details("a")
+	if rebuilds := strings.Count(fmt.Sprint(details.Actions), "rebuild_server"); rebuilds > 1 || details.PowerCuts > 0 {
+		w.t.Errorf("after %+v: actions %q", fault, details.Actions)
+	}
+}
+
 func TestEachRequestMayBeRefusedAndTheNextRunFinishes(t *testing.T) {
-	eachScenario(t, func(t *testing.T, s scenario, want string, requests int) { //nolint:thelper // it is the test
-		for n := range requests {
+	eachScenario(t, func(t *testing.T, s scenario, want baseline) { //nolint:thelper // it is the test
+		for n := range want.requests {
 			s.in(t, func(w *world) {
-				before := w.state()
 				remove := w.Inject(sim.Fault{Kind: sim.APIError, Code: "forbidden", Skip: n})
 				r := w.run(s.task)
 				remove()
 				time.Sleep(time.Minute)
-				if after := w.state(); !r.Changed && after != before {
-					w.t.Errorf("refusing request %d gave %s, but the state is now\n%s", n, r.text, after)
+				if !r.Changed && w.state() != want.before {
+					w.t.Errorf("refusing request %d gave %s, but the state is now\n%s", n, r.text, w.state())
 				}
 				w.ok(s.task)
-				w.equal(fmt.Sprintf("the state after refusing request %d", n), w.state(), want)
+				w.equal(fmt.Sprintf("the state after refusing request %d", n), w.state(), want.state)
 			})
 		}
 	})
@@ -130,9 +142,13 @@ func (c lifelineConn) Write(p []byte) (int, error) {
 }
 
 func TestARunMayDieAtEachRequest(t *testing.T) {
-	eachScenario(t, func(t *testing.T, s scenario, want string, requests int) { //nolint:thelper // it is the test
-		for n := range requests {
-			for _, pause := range []time.Duration{0, time.Minute} {
+	eachScenario(t, func(t *testing.T, s scenario, want baseline) { //nolint:thelper // it is the test
+		for n, request := range want.requests {
+			pauses := []time.Duration{0, time.Minute}
+			if request.Method == http.MethodGet && seeds(1) == 1 {
+				pauses = pauses[:1] // a minute later, it is as if the run had died at the write before
+			}
+			for _, pause := range pauses {
 				s.in(t, func(w *world) {
 					ctx, die := context.WithCancel(w.t.Context())
 					var line lifeline
@@ -162,7 +178,7 @@ func TestARunMayDieAtEachRequest(t *testing.T) {
 					time.Sleep(pause)
 					w.ok(s.task)
 					time.Sleep(time.Minute)
-					w.equal(fmt.Sprintf("the state after death at request %d and a pause of %s", n, pause), w.state(), want)
+					w.equal(fmt.Sprintf("the state after death at request %d and a pause of %s", n, pause), w.state(), want.state)
 				})
 			}
 		}
@@ -170,8 +186,9 @@ func TestARunMayDieAtEachRequest(t *testing.T) {
 }
 
 func TestTwoRunsAtOnce(t *testing.T) {
-	eachScenario(t, func(t *testing.T, s scenario, want string, _ int) { //nolint:thelper // it is the test
-		for lead := time.Duration(0); lead < 6*time.Second; lead += 230 * time.Millisecond {
+	eachScenario(t, func(t *testing.T, s scenario, want baseline) { //nolint:thelper // it is the test
+		step := 230 * time.Millisecond / time.Duration(min(seeds(1), 3))
+		for lead := time.Duration(0); lead <= want.took; lead += step {
 			s.in(t, func(w *world) {
 				var messages [2]string
 				var runs sync.WaitGroup
@@ -181,10 +198,9 @@ func TestTwoRunsAtOnce(t *testing.T) {
 				}
 				runs.Wait()
 				time.Sleep(time.Minute)
-				w.equal(fmt.Sprintf("with a lead of %s: messages and state", lead), []any{messages, w.state()}, []any{[2]string{}, want})
-				if w.Server("a") != nil {
-					w.equal(fmt.Sprintf("with a lead of %s: power cuts", lead), w.Details("a").PowerCuts, 0)
-				}
+				w.equal(fmt.Sprintf("with a lead of %s: messages and state", lead), []any{messages, w.state()}, []any{[2]string{}, want.state})
+				details, _ := w.Project().Details("a")
+				w.equal(fmt.Sprintf("with a lead of %s: power cuts", lead), details.PowerCuts, 0)
 			})
 		}
 	})
@@ -249,6 +265,26 @@ func TestLastingTroubleEndsInAClearFailure(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAnOutageInTheMiddleOfAChangeIsWaitedOut(t *testing.T) {
+	inWorld(t, realistic, with(running), func(w *world) {
+		w.After(func(request sim.Request) {
+			if strings.HasSuffix(request.Path, "/shutdown") {
+				time.AfterFunc(20*time.Minute, w.Inject(sim.Fault{Kind: sim.GatewayError, Times: -1}))
+			}
+		})
+		w.equal("changes", w.ok(resize).Changes, []string{"shut down", "resize to cx33", "start"})
+	})
+}
+
+func TestAWriteThatKeepsFailingDoesNotKeepTheServerOff(t *testing.T) {
+	inWorld(t, realistic, with(running), func(w *world) {
+		w.Inject(sim.Fault{Kind: sim.APIError, Path: "/servers/7/actions/change_type", Times: -1})
+		r := w.run(resize)
+		w.equal("code, status and time taken", []any{r.Failure.Code, r.Server.Status, time.Since(bubbleStart).Truncate(time.Minute)},
+			[]any{"server_error", hcloud.ServerStatusRunning, 2 * time.Minute})
+	})
 }
 
 func TestAServerInTransitionIsWaitedFor(t *testing.T) {

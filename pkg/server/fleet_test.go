@@ -80,6 +80,7 @@ func TestTheWholeListIsCheckedFirst(t *testing.T) {
 		failed     []string
 	}{
 		"bad entries":          {"servers: [ok, {name: b, image: none}, {name: c, labels: {'?': x}}, {name: a, server_type: cx33}]", "not_found", []string{"b", "c", "a"}},
+		"no name":              {"servers: [b, null]", "", []string{"entry 2"}},
 		"a name twice":         {"servers: [b, c, b]", "uniqueness_error", []string{"b"}},
 		"a server twice":       {"servers: [a, {id: 7, state: absent}]", "uniqueness_error", []string{"a"}},
 		"an IP twice":          {"ipv4: four, servers: [b, c]", "primary_ip_assigned", []string{"c"}},
@@ -113,10 +114,16 @@ func TestStopsGoSerialAtATime(t *testing.T) {
 			var mu sync.Mutex
 			most := 0
 			w.After(func(sim.Request) {
-				up := must(w.Client.Server.List(w.t.Context(), hcloud.ServerListOpts{Status: []hcloud.ServerStatus{hcloud.ServerStatusRunning}}))
+				// A page beyond the last has the total, and no records to decode.
+				_, up, err := w.Client.Server.List(w.t.Context(), hcloud.ServerListOpts{
+					ListOpts: hcloud.ListOpts{Page: 2}, Status: []hcloud.ServerStatus{hcloud.ServerStatusRunning},
+				})
+				if err != nil {
+					panic(err)
+				}
 				mu.Lock()
 				defer mu.Unlock()
-				most = max(most, 5-len(up))
+				most = max(most, 5-up.Meta.Pagination.TotalEntries)
 			})
 			// The timeout is enough for one server, not for five in a row.
 			w.ok(option + "server_type: cx33, force: true, timeout: 30, " + others(5))
@@ -167,14 +174,40 @@ func TestFixedPrivateIPsAreNotHandedToOthers(t *testing.T) {
 			})
 		}
 	}
-	t.Run("not even if the server that asks for it fails", func(t *testing.T) {
-		inWorld(t, realistic, nil, func(w *world) {
-			const task = shared + "private_networks: [back], servers: [a, {name: b, " + first + "}, {name: c, private_networks: [front]}]"
-			w.Inject(sim.Fault{Kind: sim.APIError, Contains: `"b"`, Code: "resource_limit_exceeded"})
-			r := w.run(task)
-			w.equal("halted and changes", []any{r.Halted, r.Changes}, []any{[]string{"a"}, []string{"c: create"}})
-			w.ok(task)
-		})
+}
+
+func TestTheRestFinishAndLeaveAFailedServerItsAddress(t *testing.T) {
+	have := with(running, sim.Server{Name: "stranger", Networks: []sim.Attachment{{Network: "back", IP: "10.2.0.4"}}},
+		sim.LoadBalancer{Name: "lb", Networks: []sim.Attachment{{Network: "back", IP: "10.2.0.5"}}})
+	inWorld(t, realistic, have, func(w *world) {
+		const task = shared + `private_networks: [back], servers: [a, {name: c, private_networks: [back, back]},
+			{name: b, private_networks: [{name: back, ip: 10.2.0.2, alias_ips: [10.2.0.3]}, {name: front, ip: 10.1.1.1}]},
+			{name: d, private_networks: [{name: front, ip_range: 10.1.1.0/24}]}]`
+		w.Inject(sim.Fault{Kind: sim.APIError, Contains: `"b"`, Code: "resource_limit_exceeded"})
+		r := w.run(task)
+		w.equal("failures and halted", []any{failedNames(r), r.Halted}, []any{[]string{"b"}, []string(nil)})
+		var got []string
+		for _, s := range slices.Delete(r.Servers, 2, 3) {
+			got = append(got, fmt.Sprint(s.PrivateNetworksInfo, s.Status))
+		}
+		slices.Sort(got)
+		w.equal("the rest", got, []string{"[{back 10.2.0.6}]running", "[{back 10.2.0.7}]running", "[{front 10.1.1.2}]running"})
+		w.equal("the next run", w.ok(task).Changes, []string{"b: create", "b: attach network back as 10.2.0.2", "b: attach network front as 10.1.1.1", "b: start"})
+	})
+}
+
+func TestTheTopLevelCountsOnceForEachServerTowardsTheLimit(t *testing.T) {
+	inWorld(t, realistic, nil, func(w *world) {
+		r := w.run("ssh_keys: " + strings.Repeat("k", 20_000) + ", " + others(1000))
+		w.contains("msg", r.Msg, "for each of 1000 servers", "limit of 16 MiB")
+		w.equal("requests", len(w.Requests()), 0)
+	})
+}
+
+func TestUserDataIsSharedUnlessAnEntryHasItsOwn(t *testing.T) {
+	inWorld(t, realistic, nil, func(w *world) {
+		w.ok(shared + "user_data: {k: v}, servers: [a, {name: b, user_data: own}, {name: c, user_data: ''}]")
+		w.equal("user data", []string{w.Details("a").UserData, w.Details("b").UserData, w.Details("c").UserData}, []string{`{"k":"v"}`, "own", ""})
 	})
 }
 

@@ -38,9 +38,17 @@ func TestThePowerIsCutOnlyAfterTheTimeout(t *testing.T) {
 		})
 	})
 	t.Run("0 cuts at once", change{have: with(running), task: "name: a, state: stopped, shutdown_timeout: 0", changes: "cut the power",
+		warnings: []string{"is cut without a shutdown"},
 		then: func(w *world, _ *plan.Outline, _ result) {
 			w.equal("actions", w.Details("a").Actions, []string{"stop_server"})
 		}}.test)
+}
+
+func TestAResizeReadsNothingThatItHasJustSeen(t *testing.T) {
+	inWorld(t, sim.Options{}, with(running), func(w *world) {
+		w.ok(resize)
+		w.equal("reads of the record: to plan, and before the label, the resize and the start", w.count("GET /servers")-w.count("GET /servers/7/actions"), 4)
+	})
 }
 
 func TestAllChangesShareOneStop(t *testing.T) {

@@ -14,8 +14,6 @@ import (
 	"github.com/hstage/hstage/pkg/server/internal/plan"
 )
 
-var seeds = flag.Int("seeds", 600, "how many random cases the property test tries")
-
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
 
 func randomServer(r *rand.Rand) []sim.Resource {
@@ -79,10 +77,10 @@ func randomWishes(r *rand.Rand) []wish {
 }
 
 // Over random starting and wanted states: one run converges, a second changes nothing, and check mode
-// predicted the first.
+// predicted the first. HSTAGE_TEST_SEEDS raises the number of cases.
 func TestConvergence(t *testing.T) {
-	changed := 0
-	for seed := range *seeds {
+	changed, cases := 0, seeds(100)
+	for seed := range cases {
 		r := rand.New(rand.NewPCG(uint64(seed), 0))
 		opts := sim.Options{ActionTime: pick(r, 0, time.Second), ResizeLeavesOff: r.IntN(2) == 0, RebuildLeavesOff: r.IntN(2) == 0, SelectorLag: pick(r, 0, 3*time.Second)}
 		have, wishes := randomServer(r), randomWishes(r)
@@ -97,8 +95,8 @@ func TestConvergence(t *testing.T) {
 			})
 		})
 	}
-	if flag.Lookup("test.run").Value.String() == "" && changed < *seeds/2 {
-		t.Errorf("only %d of %d cases changed anything", changed, *seeds)
+	if flag.Lookup("test.run").Value.String() == "" && changed < cases/2 {
+		t.Errorf("only %d of %d cases changed anything", changed, cases)
 	}
 }
 

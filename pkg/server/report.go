@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -36,19 +37,20 @@ func reportFleet(outcomes []*converge.Outcome) (ansible.Result, error) {
 	var failures []fleetFailure
 	var halted []string
 	var first error
-	for _, o := range outcomes {
+	for i, o := range outcomes {
+		name := cmp.Or(title(o), fmt.Sprint("entry ", i+1))
 		servers = append(servers, describe(o))
 		for _, change := range o.Changes {
-			changes = append(changes, title(o)+": "+change)
+			changes = append(changes, name+": "+change)
 		}
 		if o.Created || o.RootPassword != "" {
-			passwords[title(o)] = orNull(o.RootPassword)
+			passwords[name] = orNull(o.RootPassword)
 		}
 		if o.Halted {
-			halted = append(halted, title(o))
+			halted = append(halted, name)
 		}
 		if err := explain(o); err != nil {
-			failures = append(failures, fleetFailure{Name: title(o), Msg: console.Text(err.Error()), Failure: hetzner.FailureOf(err)})
+			failures = append(failures, fleetFailure{Name: name, Msg: console.Text(err.Error()), Failure: hetzner.FailureOf(err)})
 			if hetzner.FailureOf(first) == nil {
 				first = err
 			}
@@ -95,10 +97,8 @@ func title(o *converge.Outcome) string {
 		return o.Plan.Before.Name
 	case o.Server != nil:
 		return o.Server.Name
-	case o.Want.ID != nil:
-		return o.Want.Title()
 	}
-	return "(no name)"
+	return o.Want.Title()
 }
 
 // explain adds to a failure what was done all the same.

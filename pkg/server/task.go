@@ -12,7 +12,8 @@ import (
 	"github.com/hstage/hstage/pkg/server/internal/spec"
 )
 
-// The default timeout is for slow creations. An API that is down should be reported long before.
+// The default timeout is for slow creations. An API that is down from the start, or a write that keeps
+// failing while its server is off, should be given up long before.
 const defaultPatience = 2 * time.Minute
 
 func (c command) converge(ctx context.Context, task *ansible.Task) (ansible.Result, error) {

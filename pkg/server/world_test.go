@@ -5,7 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
+	"runtime/debug"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -20,6 +23,17 @@ import (
 	"github.com/hstage/hstage/pkg/hetzner/sim"
 	"github.com/hstage/hstage/pkg/server/internal/plan"
 )
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(1000) // thousands of small worlds come and go
+	m.Run()
+}
+
+// seeds returns how many seeds a test tries: its own number, unless HSTAGE_TEST_SEEDS is higher.
+func seeds(least int) int {
+	n, _ := strconv.Atoi(os.Getenv("HSTAGE_TEST_SEEDS"))
+	return max(n, least)
+}
 
 // world is a simulated project in a synctest bubble, where time passes only when all are waiting.
 // So actions can take as long as they do at Hetzner, and durations are exact.
@@ -155,10 +169,13 @@ func (w *world) warned(r result, parts ...string) {
 // outline reads a server from the simulator, without the code under test. Our own labels show.
 func (w *world) outline(name string) *plan.Outline {
 	w.t.Helper()
-	s := w.Server(name)
-	if s == nil {
-		return nil
+	if s := w.Server(name); s != nil {
+		return w.outlineOf(s)
 	}
+	return nil
+}
+
+func (w *world) outlineOf(s *hcloud.Server) *plan.Outline {
 	o := &plan.Outline{
 		Name: s.Name, Status: s.Status, Type: s.ServerType.Name, Disk: s.PrimaryDiskSize, Location: s.Location.Name,
 		Labels: s.Labels, Backups: s.BackupWindow != "", Rescue: s.RescueEnabled, Protected: s.Protection.Delete,
@@ -195,13 +212,17 @@ func (w *world) state() string {
 	w.t.Helper()
 	var lines []string
 	for _, s := range must(w.Client.Server.List(w.t.Context(), hcloud.ServerListOpts{})) {
-		o := w.outline(s.Name)
+		o := w.outlineOf(s)
 		// Concurrent creations take their addresses in any order.
 		o.IPv4, o.IPv6 = fmt.Sprint(o.IPv4 != "", strings.HasPrefix(o.IPv4, "203.")), fmt.Sprint(o.IPv6 != "")
 		lines = append(lines, fmt.Sprintf("%+v", *o))
 	}
 	slices.Sort(lines)
-	return fmt.Sprintf("%s\n%d IPs", strings.Join(lines, "\n"), len(must(w.Client.PrimaryIP.List(w.t.Context(), hcloud.PrimaryIPListOpts{}))))
+	_, page, err := w.Client.PrimaryIP.List(w.t.Context(), hcloud.PrimaryIPListOpts{ListOpts: hcloud.ListOpts{PerPage: 1}})
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	return fmt.Sprintf("%s\n%d IPs", strings.Join(lines, "\n"), page.Meta.Pagination.TotalEntries)
 }
 
 func must[T any](value T, _ *hcloud.Response, err error) T {

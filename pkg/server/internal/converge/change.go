@@ -113,7 +113,7 @@ func (j *job) witnessRebuild(ctx context.Context) (func() (bool, error), error) 
 func (j *job) update(ctx context.Context, step plan.Step) error {
 	if step.Visible() {
 		j.runner.Progress(j.Server.Name, step.String())
-	} else if err := j.refresh(ctx); err != nil {
+	} else if err := j.catchUp(ctx); err != nil {
 		return err
 	}
 	labels := j.labelsAfter(step)
@@ -126,7 +126,7 @@ func (j *job) update(ctx context.Context, step plan.Step) error {
 	}
 	server, _, err := j.client.Server.Update(ctx, j.Server, opts)
 	if j.stale = err != nil; err == nil {
-		j.Server = server
+		j.Server, j.revisited = server, true
 	}
 	if step.Visible() {
 		j.record(step.String(), false, err)

@@ -33,7 +33,7 @@ type Outcome struct {
 	Want     spec.Server
 	Plan     plan.Plan
 	Server   *hcloud.Server    // as last seen; nil if there is none
-	Networks []*hcloud.Network // those that Server refers to
+	Networks []*hcloud.Network // one for each of Want.Networks, then those that Server refers to
 
 	Changes      []string // what was done, or in check mode would be
 	Created      bool
@@ -58,7 +58,7 @@ func (r *Runner) Run(ctx context.Context) ([]*Outcome, error) {
 		if r.CheckMode {
 			predict(jobs)
 		} else {
-			newSchedule(jobs, ledger, r.Task.Timeout-time.Since(start)).run(ctx, r.Task.Serial)
+			newSchedule(jobs, ledger, observe.NewProject(r.Client, true), r.Task.Timeout-time.Since(start)).run(ctx, r.Task.Serial)
 			r.reread(ctx, jobs, project.ListingCost())
 		}
 	}
@@ -70,7 +70,14 @@ func (r *Runner) Run(ctx context.Context) ([]*Outcome, error) {
 }
 
 func (r *Runner) within(ctx context.Context, left time.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, left, fmt.Errorf("the timeout of %d seconds has passed", r.Task.Timeout/time.Second))
+	return context.WithTimeoutCause(ctx, left, fmt.Errorf("the timeout of %s has passed", seconds(r.Task.Timeout)))
+}
+
+func seconds(d time.Duration) string {
+	if d == time.Second {
+		return "1 second"
+	}
+	return fmt.Sprintf("%d seconds", d/time.Second)
 }
 
 func (r *Runner) prepare(ctx context.Context, project *observe.Project) ([]*job, error) {
@@ -120,12 +127,14 @@ func audit(jobs []*job) *plan.Ledger {
 func predict(jobs []*job) {
 	for _, j := range jobs {
 		for _, step := range j.Plan.Steps {
+			if !step.Visible() || step.Conditional {
+				continue
+			}
 			if step.Op == plan.Stop && j.Want.ShutdownTimeout == 0 {
 				step.Op = cutPower
+				j.warn(cutAtOnce, j.Plan.After.Name)
 			}
-			if step.Visible() && !step.Conditional {
-				j.Changes = append(j.Changes, step.String())
-			}
+			j.Changes = append(j.Changes, step.String())
 		}
 	}
 }

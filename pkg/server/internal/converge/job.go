@@ -24,6 +24,7 @@ type job struct {
 	client *hetzner.Client
 
 	stale      bool      // Server is from before our last write
+	revisited  bool      // Server is not from the time of planning, which in a fleet may be long ago
 	shutdownBy time.Time // until when a shutdown that we asked for may yet happen
 }
 
@@ -145,8 +146,16 @@ func (j *job) refresh(ctx context.Context) error {
 		j.stale = true
 		return errGone
 	}
-	j.Server, j.stale = server, false
+	j.Server, j.stale, j.revisited = server, false, true
 	return nil
+}
+
+// catchUp is refresh, unless the step before has just ended with the record.
+func (j *job) catchUp(ctx context.Context) error {
+	if j.revisited && !j.stale {
+		return nil
+	}
+	return j.refresh(ctx)
 }
 
 // settle waits until nothing is under way on the server. Server is nil afterwards if it is gone.

@@ -16,6 +16,8 @@ import (
 // cutPower is what a Stop becomes when a shutdown is not wanted or not heeded.
 const cutPower plan.Op = "cut the power"
 
+const cutAtOnce = "shutdown_timeout is 0, so the power of server %q is cut without a shutdown"
+
 // Another run can start a server that we have stopped; we stop it this often at most.
 const maxStops = 3
 
@@ -23,7 +25,7 @@ func (j *job) off() bool { return j.Server.Status == hcloud.ServerStatusOff }
 
 // steady makes sure that the record is current, and that the power is not changing.
 func (j *job) steady(ctx context.Context) error {
-	if err := j.refresh(ctx); err != nil || !observe.InTransition(j.Server) {
+	if err := j.catchUp(ctx); err != nil || !observe.InTransition(j.Server) {
 		return err
 	}
 	return j.mustSettle(ctx)
@@ -47,6 +49,7 @@ func (j *job) stop(ctx context.Context) error {
 	if err := j.steady(ctx); err != nil || j.off() {
 		return err
 	}
+	warning := cutAtOnce
 	if j.Want.ShutdownTimeout > 0 {
 		for range maxStops {
 			if err := j.shutDown(ctx); err != nil || j.off() {
@@ -58,11 +61,11 @@ func (j *job) stop(ctx context.Context) error {
 				break
 			}
 		}
-		j.warn("server %q did not shut down within %d seconds, so its power was cut; shutdown_timeout gives it longer",
-			j.Server.Name, j.Want.ShutdownTimeout/time.Second)
+		warning = "server %q did not shut down within " + seconds(j.Want.ShutdownTimeout) + ", so its power was cut; shutdown_timeout gives it longer"
 	}
 	err := j.change(ctx, plan.Step{Op: cutPower})
 	if err == nil {
+		j.warn(warning, j.Server.Name)
 		j.shutdownBy = time.Time{}
 	}
 	return err

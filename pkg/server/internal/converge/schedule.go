@@ -10,6 +10,7 @@ import (
 
 	"github.com/hstage/hstage/pkg/server/internal/observe"
 	"github.com/hstage/hstage/pkg/server/internal/plan"
+	"github.com/hstage/hstage/pkg/server/internal/spec"
 )
 
 // schedule says when each job may run. All run at once, but for two things: those that take a server out
@@ -18,6 +19,11 @@ type schedule struct {
 	free, rolling []*turn
 	left          time.Duration // the time that each has once its turn comes
 	halted        atomic.Bool   // one of rolling has failed
+
+	// For pin.
+	project *observe.Project
+	pinning sync.Mutex // guards ledger
+	ledger  *plan.Ledger
 }
 
 type turn struct {
@@ -31,8 +37,8 @@ type turn struct {
 	closing sync.Once
 }
 
-func newSchedule(jobs []*job, ledger *plan.Ledger, left time.Duration) *schedule {
-	s := &schedule{left: left}
+func newSchedule(jobs []*job, ledger *plan.Ledger, project *observe.Project, left time.Duration) *schedule {
+	s := &schedule{left: left, project: project, ledger: ledger}
 	var particular []*turn
 	for _, j := range jobs {
 		t := &turn{job: j, rank: ledger.Rank(j.Plan), rolling: j.interrupted() || j.Plan.Disrupts(), seated: make(chan struct{})}
@@ -76,14 +82,20 @@ func (s *schedule) run(ctx context.Context, serial int) {
 
 func (s *schedule) take(ctx context.Context, t *turn) {
 	defer t.settleSeats(false)
+	unclaimed := false // an address that another asks for is still free
 	for _, other := range t.after {
 		<-other.seated
-		t.Halted = t.Halted || other.gaveUp
+		unclaimed = unclaimed || other.gaveUp
 	}
-	if t.Halted = t.Halted || t.rolling && s.halted.Load(); t.Halted {
+	if t.Halted = t.rolling && s.halted.Load(); t.Halted {
 		return
 	}
 	t.Err = observe.Safely(func() error {
+		if unclaimed {
+			if err := s.pin(ctx, t.job); err != nil {
+				return err
+			}
+		}
 		return t.run(ctx, s.left, func(rest []plan.Step, err error) {
 			// This is before the server is mended, so that no other is stopped meanwhile.
 			if err != nil && t.rolling {
@@ -94,6 +106,27 @@ func (s *schedule) take(ctx context.Context, t *turn) {
 			}
 		})
 	})
+}
+
+// pin plans a job anew, with addresses of our choosing where Hetzner's choice could be the one that a
+// failed server will ask for again in the next run.
+func (s *schedule) pin(ctx context.Context, j *job) error {
+	ctx, cancel := j.runner.within(ctx, s.left)
+	defer cancel()
+	occupants, err := s.project.Occupants(ctx)
+	if err != nil {
+		return err
+	}
+	if j.Want.Networks, err = s.choose(j, occupants); err == nil {
+		j.Plan, err = j.makePlan(ctx, s.project, j.Want)
+	}
+	return err
+}
+
+func (s *schedule) choose(j *job, occupants plan.Occupants) ([]spec.Attachment, error) {
+	s.pinning.Lock()
+	defer s.pinning.Unlock()
+	return s.ledger.Pin(j.Plan, j.Want.Networks, j.Networks, occupants)
 }
 
 func (t *turn) settleSeats(taken bool) {

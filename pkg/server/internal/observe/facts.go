@@ -232,6 +232,14 @@ func (g *gatherer) neighbours() (err error) {
 	return err
 }
 
+// Occupants lists all that can have an address in a network.
+func (p *Project) Occupants(ctx context.Context) (o plan.Occupants, err error) {
+	if o.Neighbours, err = list(ctx, p, hetzner.Servers); err == nil {
+		o.LoadBalancers, err = list(ctx, p, hetzner.LoadBalancers)
+	}
+	return o, err
+}
+
 func (g *gatherer) freesIPv4() bool {
 	if g.have == nil || g.have.PublicNet.IPv4.IsUnspecified() {
 		return false

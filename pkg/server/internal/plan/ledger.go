@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
@@ -69,7 +70,7 @@ func claims(p Plan) []Step {
 func (l *Ledger) enter(p Plan, step Step) error {
 	for _, ip := range step.addresses() {
 		l.fixed[step.Network.ID] = true
-		if err := l.claim(p, hcloud.ErrorCodeIPNotAvailable, fmt.Sprintf("%s in network %q", ip, step.Network.Name)); err != nil {
+		if err := l.claim(p, hcloud.ErrorCodeIPNotAvailable, seatTitle(step.Network, ip)); err != nil {
 			return err
 		}
 	}
@@ -84,6 +85,10 @@ func (l *Ledger) enter(p Plan, step Step) error {
 		return l.join(hcloud.ErrorCodeResourceLimitExceeded, fmt.Sprintf("network %q", step.Network.Name), len(step.Network.Servers), maxInNetwork)
 	}
 	return nil
+}
+
+func seatTitle(network *hcloud.Network, ip netip.Addr) string {
+	return fmt.Sprintf("%s in network %q", ip, network.Name)
 }
 
 func (l *Ledger) claim(p Plan, code hcloud.ErrorCode, thing string) error {
@@ -105,10 +110,15 @@ func (l *Ledger) join(code hcloud.ErrorCode, place string, present, limit int) e
 // a plan may begin once those of a lower rank have the addresses that they ask for.
 func (l *Ledger) Rank(p Plan) int {
 	switch {
-	case !slices.ContainsFunc(claims(p), func(s Step) bool { return s.Op == Attach && !s.IP.IsValid() && l.fixed[s.Network.ID] }):
+	case !slices.ContainsFunc(claims(p), l.gambles):
 		return 0
 	case slices.ContainsFunc(p.Steps, Step.Particular):
 		return 1
 	}
 	return 2
+}
+
+// gambles reports whether a step lets Hetzner choose an address in a network where some plan asks for one.
+func (l *Ledger) gambles(s Step) bool {
+	return s.Op == Attach && !s.IP.IsValid() && l.fixed[s.Network.ID]
 }

@@ -161,16 +161,20 @@ func (p *planner) checkAddresses(seat Step) error {
 		switch subnet := subnetOf(network, ip); {
 		case !subnet.IsValid():
 			return spec.Invalid("ip", "%s is in no subnet of network %q", ip, network.Name)
-		case ip == publicGateway || ip == subnet.Addr() || ip == prefix(network.IPRange).Addr().Next() || !subnet.Contains(ip.Next()):
+		case reserved(network, subnet, ip):
 			problem = "Hetzner reserves it"
 		default:
-			problem = p.holder(network, ip)
+			problem = p.facts.holder(network, ip, p.have)
 		}
 		if problem != "" {
 			return hetzner.Refuse(hcloud.ErrorCodeIPNotAvailable, "%s is not available in network %q: %s", ip, network.Name, problem)
 		}
 	}
 	return nil
+}
+
+func reserved(network *hcloud.Network, subnet netip.Prefix, ip netip.Addr) bool {
+	return ip == publicGateway || ip == subnet.Addr() || ip == prefix(network.IPRange).Addr().Next() || !subnet.Contains(ip.Next())
 }
 
 func subnetOf(network *hcloud.Network, ip netip.Addr) netip.Prefix {
@@ -182,14 +186,14 @@ func subnetOf(network *hcloud.Network, ip netip.Addr) netip.Prefix {
 	return netip.Prefix{}
 }
 
-// holder says who else has an address, or "".
-func (p *planner) holder(network *hcloud.Network, ip netip.Addr) string {
-	for _, other := range p.facts.Neighbours {
-		if (p.have == nil || other.ID != p.have.ID) && Holds(other, network, ip) {
+// holder says who, other than self, has an address, or "".
+func (o Occupants) holder(network *hcloud.Network, ip netip.Addr, self *hcloud.Server) string {
+	for _, other := range o.Neighbours {
+		if (self == nil || other.ID != self.ID) && Holds(other, network, ip) {
 			return fmt.Sprintf("server %q has it", other.Name)
 		}
 	}
-	for _, balancer := range p.facts.LoadBalancers {
+	for _, balancer := range o.LoadBalancers {
 		for _, seat := range balancer.PrivateNet {
 			if seat.Network.ID == network.ID && addr(seat.IP) == ip {
 				return fmt.Sprintf("load balancer %q has it", balancer.Name)

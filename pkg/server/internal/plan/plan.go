@@ -39,6 +39,11 @@ type Facts struct {
 	AppliedFirewalls []*hcloud.Firewall // known only if firewalls are wanted
 
 	// Who else may hold a private address that is wanted, or depend on a public one that is not.
+	Occupants
+}
+
+// Occupants are what can have an address in a network.
+type Occupants struct {
 	Neighbours    []*hcloud.Server
 	LoadBalancers []*hcloud.LoadBalancer
 }

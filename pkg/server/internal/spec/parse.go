@@ -2,6 +2,7 @@ package spec
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -48,8 +49,13 @@ func Parse(args ansible.Args, warn func(string)) (Task, error) {
 	if task.Timeout, err = seconds(args, "timeout", 1); err != nil {
 		return task, err
 	}
+	if task.Fleet && len(entries)*args.Size("servers", "user_data") > ansible.MaxArgs {
+		return task, fmt.Errorf("with the top-level options repeated for each of %d servers, the arguments pass the limit of %d MiB", len(entries), ansible.MaxArgs>>20)
+	}
+	sharedUserData := userData(args.Raw("user_data"))
 	for _, entry := range entries {
 		server, err := parseServer(entry, args, warn)
+		server.UserData = cmp.Or(userData(entry.Raw("user_data")), sharedUserData)
 		task.Servers, task.Invalid = append(task.Servers, server), append(task.Invalid, err)
 	}
 	return task, nil
@@ -62,7 +68,7 @@ func parseServer(entry, defaults ansible.Args, warn func(string)) (Server, error
 		Type: args.String("server_type"), UpgradeDisk: args.Bool("upgrade_disk"),
 		Image: args.String("image"), AllowDeprecatedImage: args.Bool("image_allow_deprecated"),
 		Location: args.String("location"), Datacenter: args.String("datacenter"), Fallbacks: refs(args, "fallback_locations"),
-		SSHKeys: refs(args, "ssh_keys"), Volumes: refs(args, "volumes"), UserData: userData(args.Raw("user_data")),
+		SSHKeys: refs(args, "ssh_keys"), Volumes: refs(args, "volumes"),
 		Firewalls: refs(args, "firewalls"), PlacementGroup: given(args, "placement_group", args.String),
 		Backups: given(args, "backups", args.Bool), Protected: given(args, "delete_protection", args.Bool),
 		Rescue: args.String("rescue_mode") != "", Force: args.Bool("force"),
