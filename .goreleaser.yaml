@@ -46,7 +46,7 @@ nfpms:
     license: Apache-2.0
     section: admin
     contents:
-      - {type: symlink, src: kubectl-hstage, dst: /usr/bin/kubectl_complete-hstage}
+      - {type: symlink, src: kubectl-hstage, dst: /usr/bin/kubectl_complete-hstage, file_info: {mode: 0777}}
       - {src: LICENSE, dst: /usr/share/doc/hstage/copyright, file_info: {mode: 0644}}
 
 krews:
@@ -61,9 +61,10 @@ krews:
       it writes, and reports a change only where there was one. It can also
       diff, wait, prune and delete, and sets up the cluster autoscaler for k3s
       on Hetzner Cloud.
+    # Not into Krew's own bin: once its last plugin is uninstalled, Krew refuses to run with a stray link there.
     caveats: |
-      For shell completion, which Krew cannot install, run once:
-        ln -sf kubectl-hstage "${KREW_ROOT:-$HOME/.krew}/bin/kubectl_complete-hstage"
+      For shell completion, link the plugin into a folder on your PATH:
+        ln -sf "${KREW_ROOT:-$HOME/.krew}/bin/kubectl-hstage" ~/.local/bin/kubectl_complete-hstage
 
 checksum:
   name_template: checksums.txt

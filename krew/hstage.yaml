@@ -9,8 +9,8 @@ spec:
   shortDescription: Apply manifests by per-kind strategy
   homepage: https://github.com/hstage/hstage
   caveats: |
-    For shell completion, which Krew cannot install, run once:
-      ln -sf kubectl-hstage "${KREW_ROOT:-$HOME/.krew}/bin/kubectl_complete-hstage"
+    For shell completion, link the plugin into a folder on your PATH:
+      ln -sf "${KREW_ROOT:-$HOME/.krew}/bin/kubectl-hstage" ~/.local/bin/kubectl_complete-hstage
   description: |
     Brings a cluster to a folder of manifests, each object by the strategy
     that suits its kind: apply, replace, recreate or leave. It checks before
