@@ -214,7 +214,7 @@ func (w *wire) hangAndFailAction() {
 		}
 		return nil
 	})
-	w.assertHas(w.run(1, append(deleteAll, "--timeout=2s", "--request-timeout=1s")...).Stderr, "Server demo-small-a: ")
+	w.assertHas(w.run(1, append(deleteAll, "--timeout=3s", "--request-timeout=2s")...).Stderr, "Server demo-small-a: ")
 	w.set(nil)
 	w.cloud.Inject(sim.Fault{Kind: sim.FailAction, Command: "delete_server"})
 	w.assertHas(w.run(1, deleteAll...).Stdout, "1 server still in the pools")

@@ -98,7 +98,7 @@ func TestRegistriesGoesThroughTheBastion(t *testing.T) {
 }
 
 func (h *hosts) startAgent() agent.Agent {
-	dir := must(os.MkdirTemp("", "agent")) //nolint:usetesting // a socket's path must be short
+	dir := must(os.MkdirTemp("", "agent")) // a socket's path must be short
 	listener := must(new(net.ListenConfig).Listen(h.Context(), "unix", filepath.Join(dir, "socket")))
 	h.Cleanup(func() {
 		listener.Close()

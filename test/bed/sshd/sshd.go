@@ -128,11 +128,11 @@ func serve(conn *net.TCPConn, sshd *exec.Cmd) {
 }
 
 func (s *Server) writeConfig() string {
-	session := "export"
+	var session strings.Builder
 	for _, variable := range append([]string{"HOME=" + s.Home}, s.Env...) {
-		session += " '" + strings.ReplaceAll(variable, "'", `'\''`) + "'"
+		fmt.Fprintf(&session, "export '%s'\n", strings.ReplaceAll(variable, "'", `'\''`))
 	}
-	bed.WriteFile(s.tb, s.Home, "session", session+"\ncd\nexec sh -c \"$SSH_ORIGINAL_COMMAND\"\n")
+	bed.WriteFile(s.tb, s.Home, "session", session.String()+"cd\nexec sh -c \"$SSH_ORIGINAL_COMMAND\"\n")
 	bed.WriteFile(s.tb, s.Home, "authorized_keys", string(ssh.MarshalAuthorizedKey(s.Key.Public)))
 	return bed.WriteFile(s.tb, s.Home, "sshd_config", fmt.Sprintf(`HostKey "%[1]s/host_ed25519"
 HostKey "%[1]s/host_ecdsa"

@@ -133,10 +133,11 @@ func (r *Rollout) updateInTurn(ctx context.Context, waiting []*Result) error {
 		result.Outcome, result.Err = r.update(ctx, result)
 		switch {
 		case ctx.Err() != nil:
+			if result.Outcome == Unreachable {
+				result.Outcome, result.Err = Skipped, nil
+			}
 			if result.Outcome == Failed {
 				result.Err = errors.New("it goes on by itself, and restores the old file if it has to")
-			} else if result.Outcome == Unreachable {
-				result.Outcome, result.Err = Skipped, nil
 			}
 			return errors.New("interrupted; run the same command again to finish")
 		case (result.Outcome == Restored || result.Outcome == Failed) && i+1 < len(waiting):

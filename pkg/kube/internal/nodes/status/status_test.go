@@ -88,11 +88,11 @@ func (w *world) report() Report {
 
 func (w *world) assertTrouble(t *testing.T, want string) {
 	t.Helper()
-	var got string
+	var lines strings.Builder
 	for _, trouble := range w.report().Troubles {
-		got += fmt.Sprintf("%s: %s %s | %s | %s\n", trouble.Kind, trouble.Subject, trouble.Message, trouble.Cause, trouble.Next)
+		fmt.Fprintf(&lines, "%s: %s %s | %s | %s\n", trouble.Kind, trouble.Subject, trouble.Message, trouble.Cause, trouble.Next)
 	}
-	if (want == "") != (got == "") || !regexp.MustCompile("^"+want+`.*\n?$`).MatchString(got) {
+	if got := lines.String(); (want == "") != (got == "") || !regexp.MustCompile("^"+want+`.*\n?$`).MatchString(got) {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }
