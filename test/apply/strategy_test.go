@@ -212,3 +212,41 @@ func TestAStatefulSetThatStatesNoReplicasKeepsItsCount(t *testing.T) {
 	u.applies("recreated StatefulSet/db", statefulSet("db", "serviceName: new"))
 	u.has("sts/db", "{.spec.replicas}", "3")
 }
+
+func TestARecreateThatWasCutOffAfterItsDeleteStopsNoPod(t *testing.T) {
+	for name, c := range map[string]struct{ replicas, scaler string }{
+		"no replicas stated": {"", ""},
+		"under an HPA":       {"replicas: 1", hpa("StatefulSet", "db")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t)
+			set := statefulSet("db", "podManagementPolicy: Parallel, "+c.replicas)
+			u.given(docs(set, c.scaler))
+			u.patch("sts/db", `{"spec": {"replicas": 0, "template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": "then"}}}}}`)
+			u.await("pods", "{.items[*].metadata.name}", "")
+			u.kubectl("scale", "sts/db", "--replicas=3")
+			u.await("pods", "{.items[*].metadata.name}", "db-0 db-1 db-2")
+			pods := u.get("pods", "{.items[*].metadata.uid}")
+			u.kubectl("delete", "sts/db", "--cascade=orphan", "--wait=false")
+
+			u.contains(u.applies("created StatefulSet/db", set).messages(), "it adopts the Pods of an earlier one")
+			u.has("sts/db", "{.spec.replicas} {.spec.template.metadata.annotations.*}", "3 then")
+			u.await("pod/db-2", "{.metadata.ownerReferences[*].uid}", u.uid("sts/db"))
+			u.has("pods", "{.items[*].metadata.uid}", pods)
+		})
+	}
+}
+
+func TestPodsThatACutOffRecreateStrandedGoOnlyByForce(t *testing.T) {
+	u := newUser(t)
+	u.given(statefulSet("db", ""))
+	pod := u.uid(u.pod("app=db"))
+	u.kubectl("delete", "sts/db", "--cascade=orphan")
+	u.refuses("replicas", statefulSet("other", "replicas: -1"), force)
+	u.contains(u.applies("created StatefulSet/db", statefulSet("other", "")).messages(), "the Pod db-0 of an earlier one is in its way")
+	u.has("pod/db-0", "{.metadata.uid}", pod)
+
+	u.kubectl("delete", "sts/db")
+	u.applies("created StatefulSet/db", statefulSet("other", ""), force)
+	u.pod("app=other")
+}

@@ -63,6 +63,9 @@ func (r *run) execute(ctx context.Context, t *target, p plan) error {
 func (r *run) send(ctx context.Context, t *target, p plan) (*api.Object, error) {
 	switch p.write {
 	case create:
+		if err := r.deleteStranded(ctx, p); err != nil {
+			return nil, err
+		}
 		return r.create(ctx, t, p.body, api.ForReal)
 	case serverSideApply:
 		return r.serverSideApply(ctx, t, p.body, api.ForReal)

@@ -38,7 +38,7 @@ func (r *run) guardRecreate(ctx context.Context, t *target, p *plan) (err error)
 	case t.is(kinds.StatefulSet):
 		if p.stranded, err = r.strandedPods(ctx, t); len(p.stranded) > 0 {
 			err = careful(fmt.Sprintf("the new selector would strand its Pods, such as %s", p.stranded[0].GetName()))
-			p.notes = append(p.notes, "its Pods are replaced, as the new selector does not match them")
+			p.notes = append(p.notes, podsReplaced)
 		}
 	case t.is(kinds.Job) && ready.Of(t.live, t.Resource).State == ready.Pending:
 		err = careful("it is still running")

@@ -15,9 +15,11 @@ import (
 	"github.com/hstage/hstage/pkg/kube/internal/strategy"
 )
 
+const restartAnnotation = "kubectl.kubernetes.io/restartedAt"
+
 var (
 	replicas    = fields.At("spec", "replicas")
-	restartedAt = fields.At("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
+	restartedAt = fields.At("spec", "template", "metadata", "annotations", restartAnnotation)
 	membership  = fields.At("metadata", "labels", partOfLabel)
 )
 
@@ -52,6 +54,15 @@ func (r *run) hold(ctx context.Context, t *target) (want *api.Object, held []fie
 		want.SetLabels(nil)
 	}
 	return want, held, nil
+}
+
+// carrying returns the manifest for a new object that succeeds old.
+func carrying(want, old *api.Object, held []fields.Path) *api.Object {
+	body := want.DeepCopy()
+	for _, path := range held {
+		carry(path, old, body)
+	}
+	return body
 }
 
 func carry(path fields.Path, from, to *api.Object) {
@@ -91,8 +102,12 @@ func (r *run) scaledByOthers(ctx context.Context, t *target) (bool, error) {
 		return false, err
 	}
 	for _, other := range r.targets {
-		if other.is(api.HPAs.GroupKind()) && other.Namespace == t.Namespace {
+		switch {
+		case !other.is(api.HPAs.GroupKind()) || other.Namespace != t.Namespace:
+		case other.source != nil:
 			hpas = append(slices.Clip(hpas), other.want)
+		case other.action == Deleted:
+			hpas = slices.DeleteFunc(slices.Clone(hpas), func(hpa *api.Object) bool { return hpa.GetName() == other.Name })
 		}
 	}
 	return slices.ContainsFunc(hpas, t.isScaledBy), nil

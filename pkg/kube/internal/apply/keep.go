@@ -86,6 +86,43 @@ func (k keeper) dropped(want *api.Object) []fields.Path {
 	})
 }
 
+// ownerlessKeys returns the keys that a replace takes from a Secret though nobody owns them: a
+// server-side apply of stringData leaves one behind for each key that it drops.
+func (k keeper) ownerlessKeys(want *api.Object) (keys []fields.Path) {
+	if !k.is(kinds.Secret) || !k.replaces() || isTokenSecret(k.live) {
+		return nil
+	}
+	data, _ := k.live.Object["data"].(map[string]any)
+	for key := range data {
+		if path := fields.At("data", key); !path.In(want.Object) && !fields.OwnersOf(k.live).Touch(path) {
+			keys = append(keys, path)
+		}
+	}
+	return keys
+}
+
+// mirrored are the two names of a Pod's account. The server fills either from the other.
+var mirrored = map[string]string{"f:serviceAccountName": "f:serviceAccount", "f:serviceAccount": "f:serviceAccountName"}
+
+// mirrors returns the server's copies of fields that are leaving, from which it would bring them back.
+func (k keeper) mirrors(want *api.Object, leaving []fields.Path) (copies []fields.Path) {
+	for _, path := range leaving {
+		last := len(path) - 1
+		other, has := mirrored[path[last]]
+		if !has || !kinds.BuiltIn(k.Group) {
+			continue
+		}
+		if account, _ := path.Value(k.live.Object); k.is(kinds.Pod) && account == "default" { // as a new Pod's would be
+			continue
+		}
+		mirror := append(slices.Clone(path[:last]), other)
+		if !mirror.In(want.Object) && !fields.OwnersOf(k.live).Touch(mirror) {
+			copies = append(copies, mirror)
+		}
+	}
+	return copies
+}
+
 func (k keeper) stays(want *api.Object, owner fields.Owner, path fields.Path) bool {
 	under := func(prefixes ...fields.Path) bool { return slices.ContainsFunc(prefixes, path.Under) }
 	inItem, hasItems := allocatedInItems[k.GroupKind()]

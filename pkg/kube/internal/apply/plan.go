@@ -10,6 +10,7 @@ import (
 
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/fields"
+	"github.com/hstage/hstage/pkg/kube/internal/kinds"
 	"github.com/hstage/hstage/pkg/kube/internal/strategy"
 )
 
@@ -82,16 +83,21 @@ func (r *run) planCreate(ctx context.Context, t *target) (plan, error) {
 	if t.live != nil {
 		p.notes = []string{"the old one was being deleted"}
 	}
-	if !r.DryRun {
+	fresh := slices.IndexFunc(t.needs, (*target).fresh)
+	if t.is(kinds.StatefulSet) && fresh < 0 {
+		if err := r.resume(ctx, t, &p); err != nil {
+			return plan{}, err
+		}
+	}
+	switch {
+	case !r.DryRun:
 		return p, nil
+	case fresh >= 0:
+		return unvalidated(t, t.needs[fresh]), nil
+	case t.live != nil:
+		return p, r.probe(ctx, t, p.body)
 	}
-	if i := slices.IndexFunc(t.needs, (*target).fresh); i >= 0 {
-		return unvalidated(t, t.needs[i]), nil
-	}
-	if t.live != nil {
-		return p, r.probe(ctx, t, t.want)
-	}
-	_, err := r.create(ctx, t, t.want, api.DryRun)
+	_, err := r.create(ctx, t, p.body, api.DryRun)
 	return p, err
 }
 
@@ -123,7 +129,7 @@ func (r *run) planUpdate(ctx context.Context, t *target) (plan, error) {
 func (r *run) planInPlace(ctx context.Context, t *target, want *api.Object, held []fields.Path) (plan, error) {
 	owners := fields.OwnersOf(t.live)
 	rules := keeper{t, held}
-	strays := rules.strays(want, t.live)
+	strays := append(rules.strays(want, t.live), rules.ownerlessKeys(want)...)
 	inherited := t.choice.Strategy != strategy.Nothing && slices.ContainsFunc(owners, fields.Owner.Predecessor)
 	unknown := len(owners) == 0 && rules.replaces() // only an apply makes the server list what is there
 	if len(strays) == 0 && !inherited && !unknown && fields.ProvesNoOp(want, t.live) {
@@ -146,8 +152,9 @@ func (r *run) planInPlace(ctx context.Context, t *target, want *api.Object, held
 		owners = append(owners, fields.OwnersOf(applied)...)
 	}
 	takeover := p.settle || (err == nil && inherited)
-	if err != nil || len(strays) > 0 {
-		merged := fields.Merge(want, t.live, append(strays, rules.dropped(want)...), owners)
+	leaving := slices.Concat(strays, rules.dropped(want))
+	if mirrors := rules.mirrors(want, leaving); err != nil || len(strays) > 0 || len(mirrors) > 0 {
+		merged := fields.Merge(want, t.live, append(leaving, mirrors...), owners)
 		if p, err = r.planOverwrite(ctx, t, want, merged); err != nil {
 			return plan{}, err
 		}

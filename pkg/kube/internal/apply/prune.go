@@ -37,12 +37,38 @@ func (r *run) prune(ctx context.Context, set *applySet) error {
 		}
 	}
 	doomed := slices.DeleteFunc(slices.Clone(leftovers), func(t *target) bool { return t.action == Skipped })
-	if err := r.remove(ctx, doomed); err != nil || !r.allWell(ctx) || r.DryRun {
+	if err := r.remove(ctx, doomed); err != nil {
 		return err
+	}
+	if r.releaseReplicas(ctx, doomed); !r.allWell(ctx) || r.DryRun {
+		return nil
 	}
 	return r.record(ctx, set, set.scopeOf(slices.DeleteFunc(slices.Clone(r.targets), func(t *target) bool {
 		return t.source == nil && t.action != Skipped
 	})))
+}
+
+// releaseReplicas applies again what a pruned HPA had scaled, since the count is now the manifest's.
+func (r *run) releaseReplicas(ctx context.Context, pruned []*target) {
+	hpas := slices.DeleteFunc(slices.Clone(pruned), func(t *target) bool { return !t.is(api.HPAs.GroupKind()) || t.action != Deleted })
+	for _, t := range r.targets {
+		scaled := func(hpa *target) bool { return hpa.Namespace == t.Namespace && t.isScaledBy(hpa.before) }
+		if t.source == nil || t.action == Created || ctx.Err() != nil || !slices.ContainsFunc(hpas, scaled) {
+			continue
+		}
+		first := t.outcome
+		t.outcome = outcome{}
+		err := r.converge(ctx, t)
+		switch {
+		case !t.changed:
+			t.outcome = first
+		case first.changed:
+			t.action, t.notes, t.before = first.action, first.notes, first.before
+		}
+		if err != nil {
+			t.fail(explain(err))
+		}
+	}
 }
 
 // leftovers returns what earlier runs of the set applied and the input lacks.

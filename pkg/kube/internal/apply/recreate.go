@@ -24,10 +24,7 @@ func (r *run) planRecreate(ctx context.Context, t *target, refused *refusedUpdat
 	if deniedByPolicy(refused) && !saysImmutable(refused) {
 		return plan{}, refused // deleting the object would be a way around the policy
 	}
-	body := t.want.DeepCopy()
-	for _, path := range held {
-		carry(path, t.live, body)
-	}
+	body := carrying(t.want, t.live, held)
 	reason := immutableReason(t, refused)
 	err := r.probe(ctx, t, body)
 	switch {
@@ -126,10 +123,8 @@ func (r *run) createAfter(ctx context.Context, t *target, old *api.Object, p pla
 	if err := r.awaitGone(ctx, t.Ref, old, max(r.Timeout, controllerLag)); err != nil {
 		return err
 	}
-	for _, pod := range p.stranded {
-		if _, err := r.client.Delete(ctx, api.Pods.In(t.Namespace, pod.GetName()), pod.GetUID(), metav1.DeletePropagationBackground, api.ForReal); err != nil {
-			return err
-		}
+	if err := r.deleteStranded(ctx, p); err != nil {
+		return err
 	}
 	// The probe has passed, so what is in the way now is a quota or a port that is about to be released.
 	var err error

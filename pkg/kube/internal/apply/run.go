@@ -8,9 +8,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/url"
 	"slices"
 	"sync"
 	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/manifest"
@@ -46,6 +49,7 @@ type run struct {
 	targets []*target // the input's, then those to prune
 	hpas    listing
 	claims  listing
+	setPods listing // those that a StatefulSet has made
 
 	mu       sync.Mutex
 	progress Progress
@@ -69,7 +73,10 @@ func Run(ctx context.Context, client *api.Client, objects []manifest.Object, opt
 
 func newRun(client *api.Client, options Options) *run {
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
-	return &run{Options: options, client: client, hpas: listing{resource: api.HPAs}, claims: listing{resource: api.Claims}}
+	return &run{
+		Options: options, client: client, hpas: listing{resource: api.HPAs}, claims: listing{resource: api.Claims},
+		setPods: listing{resource: api.Pods, query: url.Values{"labelSelector": {appsv1.StatefulSetPodNameLabel}}},
+	}
 }
 
 func (r *run) apply(ctx context.Context, set *applySet) error {

@@ -36,28 +36,36 @@ func render(content map[string]any) string {
 	return string(text)
 }
 
-// masked hides all of a Secret but the parts known to be harmless, since a misspelt `stringdata`
-// holds secrets too. A value that differs on the other side carries mark.
+// masked hides all of a Secret but the parts known to be harmless, since a stringData that is misspelt
+// or indented too far holds secrets too. A value that differs on the other side carries mark.
 func masked(content, other map[string]any, mark string, scrub func(string) string) map[string]any {
 	if !secret.Is(&api.Object{Object: content}) {
 		return content
 	}
-	shown := maps.Clone(content)
-	for key, value := range content {
-		if !slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable"}, key) {
-			shown[key] = mask(value, other[key], mark)
-		}
-	}
-	// Some tools keep a copy of the whole object in an annotation.
+	shown := maskExcept(content, other, mark, "apiVersion", "kind", "metadata", "type", "immutable")
 	metadata, _ := content["metadata"].(map[string]any)
+	others, _ := other["metadata"].(map[string]any)
+	metadata = maskExcept(metadata, others, mark, "name", "generateName", "namespace", "labels", "annotations", "finalizers", "ownerReferences")
+	// Some tools keep a copy of the whole object in an annotation.
 	if annotations, ok := metadata["annotations"].(map[string]any); ok {
-		metadata, annotations = maps.Clone(metadata), maps.Clone(annotations)
+		annotations = maps.Clone(annotations)
 		for key, value := range annotations {
 			if text, _ := value.(string); scrub(text) != text {
 				annotations[key] = secret.Mask
 			}
 		}
-		metadata["annotations"], shown["metadata"] = annotations, metadata
+		metadata["annotations"] = annotations
+	}
+	shown["metadata"] = metadata
+	return shown
+}
+
+func maskExcept(entries, others map[string]any, mark string, harmless ...string) map[string]any {
+	shown := maps.Clone(entries)
+	for key, value := range entries {
+		if !slices.Contains(harmless, key) {
+			shown[key] = mask(value, others[key], mark)
+		}
 	}
 	return shown
 }
@@ -65,11 +73,7 @@ func masked(content, other map[string]any, mark string, scrub func(string) strin
 func mask(value, other any, mark string) any {
 	if entries, ok := value.(map[string]any); ok {
 		others, _ := other.(map[string]any)
-		shown := make(map[string]any, len(entries))
-		for key, entry := range entries {
-			shown[key] = mask(entry, others[key], mark)
-		}
-		return shown
+		return maskExcept(entries, others, mark)
 	}
 	if other == nil || reflect.DeepEqual(value, other) {
 		return secret.Mask

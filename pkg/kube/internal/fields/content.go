@@ -41,6 +41,9 @@ func SameContent(a, b *api.Object, resource api.Resource) bool {
 	return equal(Content(a, resource), Content(b, resource), kinds.BuiltIn(resource.Group))
 }
 
+// schemaKey holds a CRD's schema, whose defaults are custom content: there an empty list means something.
+const schemaKey = "openAPIV3Schema"
+
 // equal compares decoded JSON. For structs, a missing value, null and an empty list are alike: which
 // of them the server shows depends on whether the object has been through storage.
 func equal(a, b any, structs bool) bool {
@@ -59,7 +62,7 @@ func equal(a, b any, structs bool) bool {
 			}
 		}
 		for key, value := range a {
-			if !equal(value, b[key], structs) {
+			if !equal(value, b[key], structs && key != schemaKey) {
 				return false
 			}
 		}

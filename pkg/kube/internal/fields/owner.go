@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hstage/hstage/pkg/kube/internal/api"
+	"github.com/hstage/hstage/pkg/kube/internal/secret"
 )
 
 // untracked owns what an object held when the server began to track its fields, whoever had set it.
@@ -36,6 +37,10 @@ func OwnersOf(object *api.Object) Owners {
 		owners[i] = Owner{
 			Manager: text("manager"), Subresource: text("subresource"), APIVersion: text("apiVersion"),
 			Applied: text("operation") == "Apply", Fields: Set(entry).child("fieldsV1"), entry: entry,
+		}
+		// The server moves stringData to data, and does not move its owner along.
+		if plain := owners[i].Fields.child("f:stringData"); plain != nil && secret.Is(object) {
+			owners[i].Fields = owners[i].Fields.union(Set{"f:data": map[string]any(plain)})
 		}
 	}
 	return owners
@@ -121,7 +126,7 @@ func (owners Owners) Settled() (entries []any, changed bool) {
 		case owner.Untracked() && slices.ContainsFunc(owner.Fields.Leaves(), ours.Touches):
 			changed = true
 			entry := maps.Clone(owner.entry)
-			entry["fieldsV1"] = owner.Fields.without(ours)
+			entry["fieldsV1"] = map[string]any(owner.Fields.without(ours))
 			entries = append(entries, entry)
 		default:
 			entries = append(entries, owner.entry)

@@ -102,7 +102,7 @@ func only(items []any, matches func(any) bool) int {
 
 // whole checks a value that is replaced as one.
 func (p proof) whole(parent, key string, want, live any) bool {
-	if !p.structs || key == "openAPIV3Schema" {
+	if !p.structs || key == schemaKey {
 		return equal(want, live, false)
 	}
 	switch want := want.(type) {

@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
+	"regexp"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -27,6 +30,17 @@ func jsonDocuments(text []byte) (roots []*yaml.Node, isJSON bool) {
 	}
 	_, err := reader.decoder.Token()
 	return roots, errors.Is(err, io.EOF)
+}
+
+var jsonComment = regexp.MustCompile(`(?m)(^|[,{\[])[ \t]*/[/*]`)
+
+// commentInJSON finds what YAML's parser would take for the start of the next key.
+func (d document) commentInJSON() error {
+	at := jsonComment.FindIndex(d.text)
+	if at == nil || !strings.EqualFold(filepath.Ext(d.file), ".json") {
+		return nil
+	}
+	return Position{d.file, d.offset + 1 + bytes.Count(d.text[:at[1]], []byte("\n"))}.Errorf("a comment, which JSON does not allow")
 }
 
 type jsonReader struct {

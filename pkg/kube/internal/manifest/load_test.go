@@ -108,3 +108,18 @@ func TestKustomizesErrorsQuoteNoSecret(t *testing.T) {
 		}
 	}
 }
+
+func TestAKustomizationIsHeldToTheLimits(t *testing.T) {
+	for want, resource := range map[string]string{
+		"aliases expand to more than":     aliasBomb(),
+		"an alias inside its own anchor":  header + "a: &a [*a]\n",
+		"larger than the limit of 64 MiB": strings.Repeat(" ", maxFileSize+1),
+	} {
+		dir := t.TempDir()
+		bed.WriteFile(t, dir, "kustomization.yaml", "resources: [r.yaml]")
+		bed.WriteFile(t, dir, "r.yaml", resource)
+		if got := loadNames(t, Input{Kustomize: dir}); !strings.Contains(got, "r.yaml") || !strings.Contains(got, want) {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

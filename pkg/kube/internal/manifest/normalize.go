@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/hstage/hstage/pkg/kube/internal/kinds"
 )
@@ -15,6 +16,42 @@ import (
 var serverMetadata = []string{
 	"creationTimestamp", "deletionGracePeriodSeconds", "deletionTimestamp", "generation",
 	"managedFields", "resourceVersion", "selfLink", "uid",
+}
+
+// placeholder is how a template says "not set" in a field that the cluster fills in. Applying it would
+// wipe an injected CA bundle, give up a node port or a bound volume, or add a port once more.
+type placeholder struct {
+	path   []string
+	values []any
+}
+
+var (
+	empty = []any{"", int64(0)}
+	noCA  = []any{"", "Cg=="} // by custom an encoded newline
+)
+
+var placeholders = map[schema.GroupKind][]placeholder{
+	kinds.APIService:            {{[]string{"spec", "caBundle"}, noCA}},
+	kinds.CRD:                   {{[]string{"spec", "conversion", "webhook", "clientConfig", "caBundle"}, noCA}},
+	kinds.MutatingWebhook:       {{[]string{"webhooks", "*", "clientConfig", "caBundle"}, noCA}},
+	kinds.ValidatingWebhook:     {{[]string{"webhooks", "*", "clientConfig", "caBundle"}, noCA}},
+	kinds.PersistentVolumeClaim: {{[]string{"spec", "volumeName"}, empty}},
+	kinds.Pod:                   {{[]string{"spec", "nodeName"}, empty}, {[]string{"spec", "priorityClassName"}, empty}},
+	kinds.Service: {
+		{[]string{"spec", "clusterIP"}, empty},
+		{[]string{"spec", "healthCheckNodePort"}, empty},
+		{[]string{"spec", "ports", "*", "nodePort"}, empty},
+		{[]string{"spec", "ports", "*", "protocol"}, empty},
+	},
+}
+
+var inTemplate = []string{"spec", "template", "spec"}
+
+// podSpecs says where the built-in kinds that describe a Pod do so.
+var podSpecs = map[string][]string{
+	"Pod": {"spec"}, "PodTemplate": {"template", "spec"}, "CronJob": {"spec", "jobTemplate", "spec", "template", "spec"},
+	"DaemonSet": inTemplate, "Deployment": inTemplate, "Job": inTemplate, "ReplicaSet": inTemplate,
+	"ReplicationController": inTemplate, "StatefulSet": inTemplate,
 }
 
 func normalize(o *unstructured.Unstructured) {
@@ -48,19 +85,30 @@ func normalize(o *unstructured.Unstructured) {
 		if o.Object["aggregationRule"] != nil {
 			delete(o.Object, "rules") // a controller fills them; writing any denies requests until it has
 		}
-	case kinds.APIService:
-		dropPlaceholderCA(o.Object, "spec")
-	case kinds.CRD:
-		dropPlaceholderCA(o.Object, "spec", "conversion", "webhook", "clientConfig")
-	case kinds.MutatingWebhook, kinds.ValidatingWebhook:
-		webhooks, _ := o.Object["webhooks"].([]any)
-		for _, webhook := range webhooks {
-			if webhook, ok := webhook.(map[string]any); ok {
-				dropPlaceholderCA(webhook, "clientConfig")
-			}
-		}
+	}
+	for _, p := range placeholders[kind] {
+		drop(o.Object, p.path, p.values)
+	}
+	if path, ok := podSpecs[kind.Kind]; ok {
+		spec, _, _ := unstructured.NestedFieldNoCopy(o.Object, path...)
+		normalizePod(spec)
 	}
 	dropNulls(o.Object)
+}
+
+func normalizePod(value any) {
+	spec, _ := value.(map[string]any)
+	for _, containers := range []string{"containers", "initContainers"} {
+		drop(spec, []string{containers, "*", "ports", "*", "protocol"}, empty)
+	}
+	// The server fills in the newer name, which then wins over any change to the older one.
+	if account, old := spec["serviceAccount"]; old {
+		if name := spec["serviceAccountName"]; name == nil || name == "" {
+			spec["serviceAccountName"] = account
+		}
+		delete(spec, "serviceAccount")
+	}
+	drop(spec, []string{"serviceAccountName"}, empty)
 }
 
 func dropNulls(value any) {
@@ -112,11 +160,21 @@ func foldStringData(secret map[string]any) {
 	}
 }
 
-// dropPlaceholderCA keeps an empty caBundle, or the customary encoded newline, from wiping an injected one.
-func dropPlaceholderCA(object map[string]any, path ...string) {
-	value, _, _ := unstructured.NestedFieldNoCopy(object, path...)
-	if holder, ok := value.(map[string]any); ok && (holder["caBundle"] == "" || holder["caBundle"] == "Cg==") {
-		delete(holder, "caBundle")
+// drop removes the field at path if it has one of values. The step "*" stands for each item of a list.
+func drop(node any, path []string, values []any) {
+	switch node := node.(type) {
+	case []any:
+		for _, item := range node {
+			if path[0] == "*" {
+				drop(item, path[1:], values)
+			}
+		}
+	case map[string]any:
+		if len(path) > 1 {
+			drop(node[path[0]], path[1:], values)
+		} else if slices.Contains(values, node[path[0]]) {
+			delete(node, path[0])
+		}
 	}
 }
 

@@ -130,6 +130,9 @@ func (d document) checkTextMaps(node *yaml.Node, o Object) error {
 			return d.at(find(node, path...)).Errorf("%s must be a mapping of keys to text", strings.Join(path, "."))
 		}
 		for _, key := range sortedKeys(entries) {
+			if kind == kinds.Secret && path[0] != "metadata" && strings.ContainsAny(key, ":=") { // not quoted: it holds the value
+				return d.at(find(find(node, path...), key)).Errorf("%s has an entry that is not written as KEY: VALUE, with a space", path[0])
+			}
 			text, isText := entries[key].(string)
 			problem := ""
 			if entries[key] != nil && !isText {

@@ -3,6 +3,7 @@ package manifest
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"runtime"
 	"slices"
 	"sync/atomic"
@@ -18,6 +19,13 @@ const (
 	maxFileSize = 64 << 20
 	maxDepth    = 500
 	maxAliased  = 500_000 // values that aliases stand for; 64 bytes of text count as one
+	// maxEntries counts lines and commas, which bound the values: each takes some 200 bytes to parse.
+	maxEntries = 2_000_000
+)
+
+var (
+	errAliasBomb = fmt.Errorf("aliases expand to more than %d values", maxAliased)
+	errTooDeep   = fmt.Errorf("nested more than %d levels deep, or an alias inside its own anchor", maxDepth)
 )
 
 // document is a part of a file that parses by itself.
@@ -52,6 +60,9 @@ func parse(file document) ([]Object, error) {
 	if !bytes.Contains(file.text, []byte("\n")) {
 		file.text = bytes.ReplaceAll(file.text, []byte("\r"), []byte("\n"))
 	}
+	if bytes.Count(file.text, []byte("\n"))+bytes.Count(file.text, []byte(",")) > maxEntries {
+		return nil, fmt.Errorf("%s: more than the limit of %d lines and commas; split it into several files", file.file, maxEntries)
+	}
 	file.text = bytes.ReplaceAll(file.text, []byte("\n\ufeff"), []byte("\n")) // files joined with cat keep their byte order marks
 	documents := file.split()
 	objects, errs := make([][]Object, len(documents)), make([]error, len(documents))
@@ -70,7 +81,10 @@ func parse(file document) ([]Object, error) {
 func (d document) parse() ([]Object, error) {
 	roots, isJSON := jsonDocuments(d.text)
 	if !isJSON {
-		var err error
+		err := d.commentInJSON()
+		if err != nil {
+			return nil, err
+		}
 		if roots, err = (yamlsyntax.Text{Name: d.file, Content: d.text, Offset: d.offset, MaxDepth: maxDepth}).Documents(); err != nil {
 			return nil, err
 		}

@@ -78,6 +78,13 @@ func TestJSONThatYAMLWouldRefuse(t *testing.T) {
 	}
 }
 
+func TestACommentInJSONIsNamed(t *testing.T) {
+	_, err := Parse("f.json", []byte("{\n  // note\n  \"kind\": \"A\"\n}"))
+	if want := "f.json:2: a comment, which JSON does not allow"; err == nil || err.Error() != want {
+		t.Errorf("got %v, want %s", err, want)
+	}
+}
+
 func aliasBomb() string {
 	var text strings.Builder
 	text.WriteString(header + "a0: &a0 [x, x, x, x, x, x, x, x, x]\n")
@@ -108,6 +115,8 @@ var faultCases = map[string]struct{ text, want string }{
 	"an alias in its anchor":    {header + "a: &a [*a]\n", "f:4: "},
 	"deep nesting":              {header + "a: " + strings.Repeat("[", 100_000), "nested more than 500 levels deep"},
 	"deep nesting in JSON":      {strings.Repeat(`{"a":`, 100_000), "nested more than 500 levels deep"},
+	"too many values":           {header + "a: [" + strings.Repeat("1,", maxEntries) + "]", "f: more than the limit of 2000000 lines and commas"},
+	"a value stuck to its key":  {"apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData: {a:b}\n", "f:4: stringData has an entry that is not written as KEY: VALUE"},
 	"a merge of something else": {header + "<<: text\n", "<< takes a mapping"},
 }
 

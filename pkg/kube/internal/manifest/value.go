@@ -13,10 +13,10 @@ import (
 // value converts a node to what encoding/json would hold, with whole numbers as int64.
 func (d document) value(node *yaml.Node, depth int) (any, error) {
 	if depth > maxDepth {
-		return nil, d.at(node).Errorf("nested more than %d levels deep, or an alias inside its own anchor", maxDepth)
+		return nil, d.at(node).Errorf("%w", errTooDeep)
 	}
 	if d.inAlias && d.aliased.Add(1+int64(len(node.Value)/64)) > maxAliased {
-		return nil, d.at(node).Errorf("aliases expand to more than %d values", maxAliased)
+		return nil, d.at(node).Errorf("%w", errAliasBomb)
 	}
 	switch node.Kind {
 	case yaml.AliasNode:

@@ -1,0 +1,149 @@
+package fields
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/yaml"
+
+	"github.com/hstage/hstage/pkg/kube/internal/api"
+)
+
+// object reads the entries of a flow mapping as a built-in object. An owner is a manager's name and
+// its fields; only hstage applies.
+func object(t *testing.T, entries string, owners ...string) *api.Object {
+	t.Helper()
+	var managed []string
+	for _, owner := range owners {
+		manager, set, _ := strings.Cut(owner, " ")
+		operation := "Update"
+		if manager == api.FieldManager {
+			operation = "Apply"
+		}
+		managed = append(managed, fmt.Sprintf("{manager: %s, operation: %s, apiVersion: v1, fieldsV1: {%s}}", manager, operation, set))
+	}
+	metadata := ""
+	if len(managed) > 0 {
+		metadata = "managedFields: [" + strings.Join(managed, ", ") + "]"
+	}
+	o := new(api.Object)
+	text, err := yaml.YAMLToJSON([]byte("{apiVersion: v1, kind: Secret, metadata: {" + metadata + "}, " + entries + "}"))
+	if err == nil {
+		err = utiljson.Unmarshal(text, &o.Object)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return o
+}
+
+const (
+	port80 = `'k:{"port":80,"protocol":"TCP"}': {.: {}, f:port: {}}`
+	port81 = `'k:{"port":81,"protocol":"TCP"}': {.: {}, f:port: {}}`
+)
+
+func TestProvesNoOp(t *testing.T) {
+	for name, c := range map[string]struct {
+		want, live, ours string
+		proven           bool
+	}{
+		"another's key":             {"data: {a: 1}", "data: {a: 1, b: 2}", "f:data: {f:a: {}}", true},
+		"a changed value":           {"data: {a: 1}", "data: {a: 2}", "f:data: {f:a: {}}", false},
+		"a dropped key":             {"data: {a: 1}", "data: {a: 1, b: 2}", "f:data: {f:a: {}, f:b: {}}", false},
+		"a key in an atomic value":  {"selector: {a: 1}", "selector: {a: 1, b: 2}", "f:selector: {}", false},
+		"a default in one":          {"fieldRef: {a: 1}", "fieldRef: {a: 1, apiVersion: v1}", "f:fieldRef: {}", true},
+		"a rewritten quantity":      {"limits: {cpu: 1000m}", `limits: {cpu: "1"}`, "f:limits: {f:cpu: {}}", true},
+		"text like a quantity":      {"data: {cpu: 1000m}", `data: {cpu: "1"}`, "f:data: {f:cpu: {}}", false},
+		"a zero that was dropped":   {"paused: false", "", "f:paused: {}", true},
+		"a zero that was never set": {"automount: false", "", "", false},
+		"a defaulted list key":      {"ports: [{port: 80}]", "ports: [{port: 9}, {port: 80, protocol: TCP}]", "f:ports: {" + port80 + "}", true},
+		"a new item":                {"ports: [{port: 80}, {port: 81}]", "ports: [{port: 80}]", "f:ports: {" + port80 + "}", false},
+		"items in another order":    {"ports: [{port: 80}, {port: 81}]", "ports: [{port: 81}, {port: 80}]", "f:ports: {" + port80 + ", " + port81 + "}", false},
+	} {
+		if got := ProvesNoOp(object(t, c.want), object(t, c.live, "hstage "+c.ours)); got != c.proven {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}
+
+func TestSameContent(t *testing.T) {
+	for name, c := range map[string]struct {
+		group, a, b string
+		same        bool
+	}{
+		"status":                           {"", "status: {a: 1}", "status: {a: 2}", true},
+		"an empty list in a struct":        {"", "spec: {a: []}", "spec: {}", true},
+		"an empty struct":                  {"", "spec: {a: {}}", "spec: {}", false},
+		"an empty list in a custom object": {"example.com", "spec: {a: []}", "spec: {}", false},
+		"an empty list in a schema":        {"", "openAPIV3Schema: {default: []}", "openAPIV3Schema: {}", false},
+	} {
+		resource := api.Resource{HasStatus: true}
+		resource.Group = c.group
+		a, b := object(t, c.a, "helm f:spec: {}"), object(t, c.b)
+		if SameContent(a, b, resource) != c.same || SameContent(b, a, resource) != c.same {
+			t.Errorf("%s: want %t both ways", name, c.same)
+		}
+	}
+}
+
+func TestMergeWithoutTheStraysOfAHandEdit(t *testing.T) {
+	for name, c := range map[string]struct{ want, live, byHand, byHelm, merged string }{
+		"an ownerless key stays":     {"data: {a: 2}", "data: {a: 1, b: 1, c: 1}", "f:data: {f:b: {}}", "", "data: {a: 2, c: 1}"},
+		"a shared key stays":         {"data: {a: 1}", "data: {a: 1, b: 1}", "f:data: {f:b: {}}", "f:data: {f:b: {}}", "data: {a: 1, b: 1}"},
+		"a probe goes with defaults": {"spec: {}", "spec: {probe: {port: 1, period: 10}}", "f:spec: {f:probe: {f:port: {}}}", "", "spec: {}"},
+		"an atomic value is swapped": {"selector: {a: 1}", "selector: {b: 1}", "", "f:selector: {}", "selector: {a: 1}"},
+		"stringData owns data":       {"data: {a: 1}", "data: {a: 1, b: 1}", "f:stringData: {f:b: {}}", "", "data: {a: 1}"},
+		"items go by their keys": {
+			"ports: [{port: 7}]", "ports: [{port: 80}, {port: 81}]", "f:ports: {" + port80 + "}", "f:ports: {" + port81 + "}", "ports: [{port: 81}, {port: 7}]",
+		},
+	} {
+		want, live := object(t, c.want), object(t, c.live, "kubectl-edit "+c.byHand, "helm "+c.byHelm)
+		strays := Strays(want, live, func(owner Owner, _ Path) bool { return owner.Person() })
+		merged := Content(Merge(want, live, strays, OwnersOf(live)), api.Resource{})
+		if diff := cmp.Diff(object(t, c.merged).Object, merged); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+}
+
+func TestYieldTakesOutOnlyWhatIsInTheWay(t *testing.T) {
+	for _, c := range []struct{ field, want, merged, after string }{
+		{"spec.strategy.rolling", "spec: {strategy: {type: a}}", "spec: {b: 1, strategy: {type: a, rolling: 1}}", "spec: {b: 1, strategy: {type: a}}"},
+		{"spec.ports[0].name", "spec: {ports: [{port: 80}]}", "spec: {ports: [{port: 81}, {port: 80}]}", "spec: {ports: [{port: 80}]}"},
+		{"spec.replicas", "spec: {replicas: -1}", "spec: {b: 1, replicas: -1}", "spec: {b: 1, replicas: -1}"},
+	} {
+		merged := object(t, c.merged)
+		yielded := Yield(merged, object(t, c.want), c.field)
+		if diff := cmp.Diff(object(t, c.after), merged); diff != "" || yielded != (c.after != c.merged) {
+			t.Errorf("%s: yielded=%t (-want +got):\n%s", c.field, yielded, diff)
+		}
+	}
+}
+
+func TestLossesNameWhatIsTakenFromWhom(t *testing.T) {
+	before := object(t, "data: {a: 1, b: 1, c: 1}, ports: [{port: 80}, {port: 81}]",
+		"helm f:data: {f:a: {}, f:b: {}}", "kubectl-edit f:ports: {"+port80+"}", "kubectl-create f:data: {f:c: {}}")
+	got := fmt.Sprint(Losses(before, object(t, "data: {a: 2, b: 1}, ports: [{port: 81}]")))
+	if want := "[{Helm [data.a]} {a hand edit (kubectl-edit) [ports[port=80,protocol=TCP]]}]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestSettledLeavesOurFieldsToUs(t *testing.T) {
+	live := object(t, "", "hstage f:a: {}", "kubectl-create f:a: {}", "before-first-apply f:a: {}, f:b: {}", "helm f:a: {}")
+	entries, changed := OwnersOf(live).Settled()
+	live.Object["metadata"] = map[string]any{"managedFields": entries}
+	var got []string
+	for _, owner := range OwnersOf(live) {
+		got = append(got, fmt.Sprint(owner.Manager, owner.Fields.Leaves()))
+	}
+	if diff := cmp.Diff([]string{"hstage[a]", "before-first-apply[b]", "helm[a]"}, got); diff != "" || !changed {
+		t.Errorf("changed=%t (-want +got):\n%s", changed, diff)
+	}
+	if _, again := OwnersOf(live).Settled(); again {
+		t.Error("settled entries are changed again")
+	}
+}
