@@ -20,7 +20,7 @@ const MaxArgs = 16 << 20
 
 // A value takes far more memory than its text, so their number is limited too.
 const (
-	maxValues = 1_000_000
+	maxValues = 500_000
 	maxItems  = 20_000 // of an option that is a list or a dict
 )
 

@@ -90,7 +90,7 @@ func TestBadInputIsAFailedResult(t *testing.T) {
 		"{\n\"text\": x}":                 "line 2",
 		`{"text": "a"`:                    "unexpected EOF",
 		`{"raw": [{"a": 1e999, "a": 2}]}`: `the key "a" is given twice`,
-		`{"raw": [` + strings.Repeat("1,", maxValues) + `1]}`: "limit of 1000000 values",
+		`{"raw": [` + strings.Repeat("1,", maxValues) + `1]}`: "limit of 500000 values",
 		`{"names": "` + strings.Repeat(",", maxItems) + `"}`:  "names has 20001 entries",
 		`{} {}`:                              "more follows",
 		`[]`:                                 "not a list",
@@ -117,7 +117,7 @@ func TestARefusalOfHugeInputIsShortAndKeepsSecrets(t *testing.T) {
 	}
 	for input, want := range map[string]string{
 		`{"` + long + `": 1}`:                             "Supported parameters include",
-		`{` + keys.String() + `"k": 1}`:                   "Supported parameters include",
+		`{` + keys.String() + `"k": 1}`:                   "there are 20002 options",
 		`{"pairs": {` + keys.String() + `"k": 1}}`:        "pairs has 20002 entries",
 		`{"count": ` + long + `}`:                         "cannot be converted to an int",
 		`{"` + long + `": 1, "` + long + `": 1}`:          "is given twice",
@@ -126,6 +126,18 @@ func TestARefusalOfHugeInputIsShortAndKeepsSecrets(t *testing.T) {
 		result, _ := run(t, input, nothing)
 		if msg := fmt.Sprint(result["msg"]); !strings.Contains(msg, want) || len(msg) > 2*maxRefusal {
 			t.Errorf("%.40s: got %d bytes, %.200s; want %q", input, len(msg), msg, want)
+		}
+	}
+}
+
+func TestTextThatYAMLMayHaveRespeltDrawsAWarning(t *testing.T) {
+	for input, want := range map[string]string{
+		`{"text": 1.1}`:                `[text is not text and is read as "1.1"; quote it to keep your spelling]`,
+		`{"text": false}`:              `[text is not text and is read as "False"; quote it to keep your spelling]`,
+		`{"text": 7, "secret": 1.125}`: "<nil>",
+	} {
+		if result, _ := run(t, input, nothing); fmt.Sprint(result["warnings"]) != want {
+			t.Errorf("%s: got %v, want %s", input, result["warnings"], want)
 		}
 	}
 }

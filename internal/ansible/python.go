@@ -23,6 +23,13 @@ func Text(value any) string {
 	return repr(value)
 }
 
+// Respelt reports whether YAML may have changed a value that was meant as text: it makes 1.1 of 1.10,
+// and true of yes. It also makes 7 of 007, but whole numbers are too common to be doubted.
+func Respelt(value any) bool {
+	kind := typeName(value)
+	return kind == "bool" || kind == "float"
+}
+
 // repr spells a decoded JSON value as Python does.
 func repr(value any) string {
 	var items []string

@@ -38,6 +38,9 @@ func (p place) name(option string) string {
 }
 
 func (v validator) object(spec Spec, input map[string]any, at place) (Args, error) {
+	if len(input) > maxItems {
+		return Args{}, fmt.Errorf("there are %d options, more than the limit of %d%s", len(input), maxItems, at.suffix())
+	}
 	given := v.resolveAliases(spec, input, at)
 	if err := v.refuseUnknown(spec, given, at); err != nil {
 		return Args{}, err
@@ -182,6 +185,9 @@ func (v validator) value(option Option, input any, at place) (any, error) {
 	if err != nil {
 		return nil, fmt.Errorf("argument '%s' is of type %s%s and we were unable to convert to %s: %w",
 			option.Name, typeName(input), at.quoted("."), option.Type, err)
+	}
+	if option.Type == Str && !option.NoLog && Respelt(input) {
+		v.task.Warn(fmt.Sprintf("%s is not text and is read as %q; quote it to keep your spelling", at.name(option.Name), value))
 	}
 	if n := entries(value); n > maxItems && (option.Type == List || option.Type == Dict) {
 		return nil, fmt.Errorf("%s has %d entries, more than the limit of %d", at.name(option.Name), n, maxItems)

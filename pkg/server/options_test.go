@@ -49,7 +49,7 @@ func (c change) test(t *testing.T) {
 		w.warned(check, c.warnings...)
 		w.warned(r, c.warnings...)
 		if c.then != nil {
-			c.then(w, w.outline("a"), r)
+			c.then(w, w.outline(), r)
 		}
 		if c.changes == "" {
 			w.equal("writes", w.Writes(), []string(nil))
@@ -239,6 +239,12 @@ func TestLabelsAndFirewalls(t *testing.T) {
 	})
 }
 
+func TestALabelKeyThatYAMLMayHaveRespeltDrawsAWarning(t *testing.T) {
+	inWorld(t, realistic, with(running), func(w *world) {
+		w.warned(w.ok("name: a, labels: {'true': call}"), "quote such a key")
+	})
+}
+
 func TestNetworks(t *testing.T) {
 	seated := sim.Server{Name: "a", Networks: []sim.Attachment{{Network: "back", IP: "10.2.0.9", AliasIPs: []string{"10.2.0.10"}}}}
 	seats := func(want string) func(*world, *plan.Outline, result) {
@@ -348,7 +354,7 @@ func TestEveryReferenceTakesAnID(t *testing.T) {
 			w.Add(sim.PlacementGroup{Name: "g"}), w.Add(sim.PrimaryIP{Name: "i", IP: "203.0.113.9", Location: "hel1"}),
 			w.Add(sim.PrimaryIP{Name: "j", Type: "ipv6", IP: "2001:db8:9::/64", Location: "hel1"}))
 		w.ok(task)
-		w.equal("the server", w.outline("a"), &plan.Outline{
+		w.equal("the server", w.outline(), &plan.Outline{
 			Name: "a", Status: "running", Type: "t", Disk: 40, Location: "hel1", IPv4: "203.0.113.9", IPv6: "2001:db8:9::/64",
 			Networks: []plan.Seat{{Name: "n", IP: "10.0.0.2"}}, Firewalls: []string{"f"}, PlacementGroup: "g", Rescue: true,
 		})
@@ -362,7 +368,7 @@ func TestANameBeatsAnID(t *testing.T) {
 		digits := fmt.Sprint(w.Add(sim.Firewall{Name: "numbered"}))
 		w.Add(sim.Firewall{Name: digits})
 		w.ok(fresh + ", firewalls: [" + digits + "]")
-		w.equal("firewalls", w.outline("a").Firewalls, []string{digits})
+		w.equal("firewalls", w.outline().Firewalls, []string{digits})
 	})
 }
 

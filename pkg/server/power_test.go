@@ -64,12 +64,12 @@ func TestThePowerEndsAsItShouldWhateverHetznerDoes(t *testing.T) {
 		for _, have := range []sim.Server{running, stopped} {
 			for _, task := range []string{resize, fresh + ", state: rebuild", resize + ", state: stopped"} {
 				inWorld(t, opts, with(have), func(w *world) {
-					want := w.outline("a").Status
+					want := w.outline().Status
 					if strings.Contains(task, "stopped") {
 						want = hcloud.ServerStatusOff
 					}
 					w.ok(task)
-					a := w.outline("a")
+					a := w.outline()
 					w.equal(fmt.Sprintf("status and labels after {%s} with %+v", task, opts), []any{a.Status, len(a.Labels)}, []any{want, 0})
 				})
 			}
@@ -95,12 +95,12 @@ func TestAFailedChangeLeavesTheServerAsItWas(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, realistic, with(have), func(w *world) {
-				before := w.outline("a")
+				before := w.outline()
 				w.Inject(c.fault)
 				r := w.run(c.task)
 				w.equal("failed, changed and code", []any{r.Failed, r.Changed, r.Failure.Code}, []any{true, true, c.fault.Code})
 				w.contains("msg", r.Msg, "done in this run: "+c.done)
-				w.equal("the server", w.outline("a"), before)
+				w.equal("the server", w.outline(), before)
 				w.equal("status in the result", r.Server.Status, hcloud.ServerStatusRunning)
 			})
 		})
@@ -110,7 +110,7 @@ func TestAFailedChangeLeavesTheServerAsItWas(t *testing.T) {
 func TestBackupsAreDeletedOnlyWhenAllElseHasWorked(t *testing.T) {
 	inWorld(t, realistic, with(sim.Server{Name: "a", Backups: true}), func(w *world) {
 		w.Inject(sim.Fault{Kind: sim.FailAction, Command: "change_server_type"})
-		w.equal("failed and backups", []bool{w.run(resize + ", backups: false").Failed, w.outline("a").Backups}, []bool{true, true})
+		w.equal("failed and backups", []bool{w.run(resize + ", backups: false").Failed, w.outline().Backups}, []bool{true, true})
 	})
 }
 
@@ -126,7 +126,7 @@ func TestTheResumeLabel(t *testing.T) {
 			})
 			w.ok(resize + ", labels: {k: v}")
 			w.equal("the label while off", slices.Compact(seen), []bool{true})
-			w.equal("labels", w.outline("a").Labels, labels{"k": "v"})
+			w.equal("labels", w.outline().Labels, labels{"k": "v"})
 		})
 	})
 	cleared := func(status hcloud.ServerStatus, changed bool, task string, have sim.Server) func(*testing.T) {
@@ -135,7 +135,7 @@ func TestTheResumeLabel(t *testing.T) {
 			inWorld(t, realistic, with(have), func(w *world) {
 				w.equal("changed in check mode", w.ok(task, "--check", "--diff").Changed, changed)
 				w.equal("writes in check mode", w.Writes(), []string(nil))
-				r, a := w.ok(task, "--diff"), w.outline("a")
+				r, a := w.ok(task, "--diff"), w.outline()
 				w.equal("changed, status and labels", []any{r.Changed, a.Status, a.Labels}, []any{changed, status, labels{"k": "v"}})
 			})
 		}
@@ -173,7 +173,7 @@ func TestTheResumeLabel(t *testing.T) {
 func TestTheHaltLabelNeverStopsAServerThatSomeoneStarted(t *testing.T) {
 	inWorld(t, realistic, with(sim.Server{Name: "a", Status: "off", Labels: labels{spec.HaltLabel: "true"}}), func(w *world) {
 		must(w.Client.Server.Poweron(w.t.Context(), w.Server("a")))
-		r, a := w.ok("name: a"), w.outline("a")
+		r, a := w.ok("name: a"), w.outline()
 		w.equal("changed, status and labels", []any{r.Changed, a.Status, len(a.Labels)}, []any{false, hcloud.ServerStatusRunning, 0})
 	})
 }
@@ -182,7 +182,7 @@ func TestATimeoutStillStartsTheServerAgain(t *testing.T) {
 	inWorld(t, sim.Options{ResizeLeavesOff: true, ActionTimes: map[string]time.Duration{"change_server_type": 160 * time.Second}}, with(running), func(w *world) {
 		r := w.run(resize + ", timeout: 100")
 		w.contains("msg", r.Msg, "waiting for change_server_type: the timeout of 100 seconds has passed")
-		w.equal("changed and status", []any{r.Changed, w.outline("a").Status}, []any{true, hcloud.ServerStatusRunning})
+		w.equal("changed and status", []any{r.Changed, w.outline().Status}, []any{true, hcloud.ServerStatusRunning})
 	})
 }
 
@@ -199,7 +199,7 @@ func TestAnInterruptEndsTheRunPromptlyAndTheNextFinishes(t *testing.T) {
 			w.contains("msg", r.Msg, "the next run will start it", "done in this run: shut down")
 			time.Sleep(time.Minute)
 			w.ok(resize)
-			a := w.outline("a")
+			a := w.outline()
 			w.equal("the server", fmt.Sprint(a.Type, a.Status, a.Labels), "cx33runningmap[]")
 		})
 	}

@@ -119,7 +119,7 @@ func (w *world) converges(wishes []wish) (changed bool) {
 		return false
 	}
 	time.Sleep(time.Minute)
-	a := w.outline("a")
+	a := w.outline()
 	w.equal("the server is gone", a == nil, has("absent"))
 	for _, wish := range wishes {
 		if a != nil && wish.holds != nil && !wish.holds(a) {

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,11 +22,6 @@ import (
 	"github.com/hstage/hstage/pkg/hetzner/sim"
 	"github.com/hstage/hstage/pkg/server/internal/plan"
 )
-
-func TestMain(m *testing.M) {
-	debug.SetGCPercent(1000) // thousands of small worlds come and go
-	m.Run()
-}
 
 // seeds returns how many seeds a test tries: its own number, unless HSTAGE_TEST_SEEDS is higher.
 func seeds(least int) int {
@@ -166,10 +160,10 @@ func (w *world) warned(r result, parts ...string) {
 	w.contains("the warnings", strings.Join(r.Warnings, "\n"), parts...)
 }
 
-// outline reads a server from the simulator, without the code under test. Our own labels show.
-func (w *world) outline(name string) *plan.Outline {
+// outline reads server "a" from the simulator, without the code under test. Our own labels show.
+func (w *world) outline() *plan.Outline {
 	w.t.Helper()
-	if s := w.Server(name); s != nil {
+	if s := w.Server("a"); s != nil {
 		return w.outlineOf(s)
 	}
 	return nil

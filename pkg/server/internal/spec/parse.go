@@ -148,20 +148,20 @@ func parseLabels(input map[string]any, warn func(string)) (map[string]string, er
 	}
 	labels := map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(input)) {
-		text, respelt := ansible.Text(input[key]), false
-		switch value := input[key].(type) {
+		text := ansible.Text(input[key])
+		switch input[key].(type) {
 		case map[string]any, []any:
 			return nil, Invalid("labels", "label %q must be text, not a list or an object", key)
 		case bool:
-			text, respelt = strings.ToLower(text), true
-		case json.Number:
-			respelt = strings.Contains(value.String(), ".")
+			text = strings.ToLower(text)
 		}
 		if err := checkLabel(key, text); err != nil {
 			return nil, err
 		}
-		// YAML has already made 1.1 of 1.10, and true of yes.
-		if respelt {
+		if key == "true" || key == "false" {
+			warn(fmt.Sprintf("a label has the key %q, which is what YAML makes of a bare on, off, yes or no; quote such a key", key))
+		}
+		if ansible.Respelt(input[key]) {
 			warn(fmt.Sprintf("label %q is not text and is stored as %q; quote it to keep your spelling", key, text))
 		}
 		labels[key] = text
