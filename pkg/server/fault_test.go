@@ -21,28 +21,41 @@ type scenario struct {
 	have []sim.Resource
 	task string
 	opts sim.Options
+
+	// sampled marks a variation of another scenario. Each seed tries a third of its cases, so
+	// HSTAGE_TEST_SEEDS=3 tries all.
+	sampled bool
+	cases   int
 }
 
 var scenarios = map[string]scenario{
 	"create": {task: fresh + ", ipv4: four, volumes: [data], firewalls: [web], private_networks: [back]"},
-	"create with more steps": {task: fresh + `, private_networks: [{name: back, ip: 10.2.0.5}], backups: true, rescue_mode: linux64,
+	"create with more steps": {sampled: true, task: fresh + `, private_networks: [{name: back, ip: 10.2.0.5}], backups: true, rescue_mode: linux64,
 		delete_protection: true, rebuild_protection: true`},
 	"resize":                  {have: with(running), task: resize + ", labels: {k: v}"},
-	"resize that leaves off":  {have: with(running), task: resize, opts: sim.Options{ResizeLeavesOff: true}},
-	"resize a stopped server": {have: with(stopped), task: resize},
-	"rewire": {have: with(sim.Server{Name: "a", IPv4: "four", IPv6: sim.None, PlacementGroup: "left", Firewalls: []string{"ssh"}, Networks: []sim.Attachment{{Network: "back"}}}),
+	"resize that leaves off":  {sampled: true, have: with(running), task: resize, opts: sim.Options{ResizeLeavesOff: true}},
+	"resize a stopped server": {sampled: true, have: with(stopped), task: resize},
+	"rewire": {sampled: true, have: with(sim.Server{Name: "a", IPv4: "four", IPv6: sim.None, PlacementGroup: "left", Firewalls: []string{"ssh"}, Networks: []sim.Attachment{{Network: "back"}}}),
 		task: "name: a, force: true, ipv4: five, enable_ipv6: true, placement_group: right, firewalls: [web], private_networks: [{name: back, ip: 10.2.0.5}]"},
-	"restart": {have: with(running), task: "name: a, state: restarted"},
+	"restart": {sampled: true, have: with(running), task: "name: a, state: restarted"},
 	"rebuild": {have: with(running), task: "name: a, state: rebuild, image: debian-12", opts: sim.Options{RebuildLeavesOff: true}},
 	"delete":  {have: with(running), task: "name: a, state: absent"},
 	"fleet":   {have: with(running, sim.Server{Name: "b"}), task: shared + "servers: [{" + resize + "}, {name: b, state: absent}, c, d]"},
 }
 
-func (s scenario) in(t *testing.T, test func(*world)) {
+func (s *scenario) in(t *testing.T, test func(*world)) {
 	t.Helper()
 	// An action outlasts the first retry and ends by the first poll: more polls would only repeat cases.
 	s.opts.ActionTime, s.opts.ShutdownTime = 240*time.Millisecond, 240*time.Millisecond
 	inWorld(t, s.opts, s.have, test)
+}
+
+// try is in for one of many cases.
+func (s *scenario) try(t *testing.T, test func(*world)) {
+	t.Helper()
+	if s.cases++; !s.sampled || s.cases%3 < seeds(1) {
+		s.in(t, test)
+	}
 }
 
 // baseline is how a scenario goes when nothing disturbs it.
@@ -52,7 +65,7 @@ type baseline struct {
 	took          time.Duration
 }
 
-func eachScenario(t *testing.T, test func(t *testing.T, s scenario, want baseline)) {
+func eachScenario(t *testing.T, test func(t *testing.T, s *scenario, want baseline)) {
 	t.Helper()
 	for name, s := range scenarios {
 		t.Run(name, func(t *testing.T) {
@@ -63,7 +76,7 @@ func eachScenario(t *testing.T, test func(t *testing.T, s scenario, want baselin
 				w.ok(s.task)
 				want = baseline{before: before, state: w.state(), requests: w.Requests(), took: time.Since(bubbleStart)}
 			})
-			test(t, s, want)
+			test(t, &s, want)
 		})
 	}
 }
@@ -81,7 +94,7 @@ func TestEachRequestMayFail(t *testing.T) {
 		{Kind: sim.Hang},
 		{Kind: sim.Truncate},
 	}
-	eachScenario(t, func(t *testing.T, s scenario, want baseline) { //nolint:thelper // it is the test
+	eachScenario(t, func(t *testing.T, s *scenario, want baseline) { //nolint:thelper // it is the test
 		earlier := map[string]int{}
 		for _, request := range want.requests {
 			method, tries := request.Method, len(faults)
@@ -91,7 +104,7 @@ func TestEachRequestMayFail(t *testing.T) {
 			for try := range tries {
 				fault := faults[(earlier[method]+try)%len(faults)]
 				fault.Method, fault.Skip = method, earlier[method]
-				s.in(t, func(w *world) { w.recovers(s.task, fault, want.state) })
+				s.try(t, func(w *world) { w.recovers(s.task, fault, want.state) })
 			}
 			earlier[method]++
 		}
@@ -109,9 +122,9 @@ func (w *world) recovers(task string, fault sim.Fault, want string) {
 }
 
 func TestEachRequestMayBeRefusedAndTheNextRunFinishes(t *testing.T) {
-	eachScenario(t, func(t *testing.T, s scenario, want baseline) { //nolint:thelper // it is the test
+	eachScenario(t, func(t *testing.T, s *scenario, want baseline) { //nolint:thelper // it is the test
 		for n := range want.requests {
-			s.in(t, func(w *world) {
+			s.try(t, func(w *world) {
 				remove := w.Inject(sim.Fault{Kind: sim.APIError, Code: "forbidden", Skip: n})
 				r := w.run(s.task)
 				remove()
@@ -142,14 +155,14 @@ func (c lifelineConn) Write(p []byte) (int, error) {
 }
 
 func TestARunMayDieAtEachRequest(t *testing.T) {
-	eachScenario(t, func(t *testing.T, s scenario, want baseline) { //nolint:thelper // it is the test
+	eachScenario(t, func(t *testing.T, s *scenario, want baseline) { //nolint:thelper // it is the test
 		for n, request := range want.requests {
 			pauses := []time.Duration{0, time.Minute}
 			if request.Method == http.MethodGet && seeds(1) == 1 {
 				pauses = pauses[:1] // a minute later, it is as if the run had died at the write before
 			}
 			for _, pause := range pauses {
-				s.in(t, func(w *world) {
+				s.try(t, func(w *world) {
 					ctx, die := context.WithCancel(w.t.Context())
 					var line lifeline
 					var seen atomic.Int64
@@ -186,10 +199,10 @@ func TestARunMayDieAtEachRequest(t *testing.T) {
 }
 
 func TestTwoRunsAtOnce(t *testing.T) {
-	eachScenario(t, func(t *testing.T, s scenario, want baseline) { //nolint:thelper // it is the test
+	eachScenario(t, func(t *testing.T, s *scenario, want baseline) { //nolint:thelper // it is the test
 		step := 230 * time.Millisecond / time.Duration(min(seeds(1), 3))
 		for lead := time.Duration(0); lead <= want.took; lead += step {
-			s.in(t, func(w *world) {
+			s.try(t, func(w *world) {
 				var messages [2]string
 				var runs sync.WaitGroup
 				for i := range messages {
