@@ -12,8 +12,10 @@ export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
 # The race detector needs a C compiler. `make test RACE=` goes without.
 RACE ?= $(if $(shell command -v "$$(go env CC)"),-race)
+BENCH ?= .
+FUZZTIME ?= 30s
 
-.PHONY: help build demo test lint tidy-check install uninstall krew-install dist release clean $(BINARIES) $(SERVERS)
+.PHONY: help build demo test bench fuzz lint tidy-check install uninstall krew-install dist release clean $(BINARIES) $(SERVERS)
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -31,6 +33,12 @@ demo: build $(SERVERS) ## Bring up examples/stage, with no account, cluster or D
 
 test: build $(SERVERS) ## Get the tools and run every test
 	HSTAGE_TEST_PREBUILT=1 CGO_ENABLED=$(if $(RACE),1,0) tools/with-tools test go test $(RACE) -count=1 -timeout=30m ./...
+
+bench: build ## Time hstage beside the tools that it replaces; BENCH=Heat picks some
+	HSTAGE_TEST_PREBUILT=1 tools/with-tools bench go test ./test/bench -run '^$$' -bench '$(BENCH)' -benchtime=1x -timeout=2h $(BENCHFLAGS)
+
+fuzz: ## Fuzz each parser for FUZZTIME
+	@tools/fuzz $(FUZZTIME)
 
 lint: ## Run the linters on Go, shell and Python
 	@tools/with-tools lint tools/lint
