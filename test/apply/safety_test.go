@@ -2,6 +2,7 @@ package apply_test
 
 import (
 	"encoding/base64"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -34,7 +35,16 @@ func TestAFullQuotaBlocksARecreateOnlyIfItWouldStayFull(t *testing.T) {
 		return object("v1", "Pod", "p", "spec: {containers: [{name: main, image: web, resources: {requests: {cpu: "+cpu+"}}}]}")
 	}
 	u.applies("created Pod/p, created ResourceQuota/q", docs(pod("2"), object("v1", "ResourceQuota", "q", "spec: {hard: {pods: 1, requests.cpu: 3}}")))
-	u.await("quota/q", "{.status.used.pods}", "1")
+	// The server can miss a Pod that comes right after its quota, until a change to the quota has it counted again.
+	recounts := 0
+	cluster.Eventually(t, "the quota to count the Pod", func() bool {
+		if u.get("quota/q", "{.status.used.pods}") == "1" {
+			return true
+		}
+		recounts++
+		u.patch("quota/q", fmt.Sprintf(`{"spec": {"hard": {"services": %d}}}`, recounts))
+		return false
+	})
 	u.refuses("the server would refuse a new one", pod("4"), force)
 	u.applies("recreated Pod/p", pod("3"), force)
 }
