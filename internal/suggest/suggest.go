@@ -12,6 +12,9 @@ import (
 func Nearest(typed string, known []string) string {
 	best, limit := "", max(2, len(typed)/3)
 	for _, word := range known {
+		if len(typed) > 4*len(word) { // far from it, and a huge key would take seconds to compare
+			continue
+		}
 		distance := levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(word))
 		if distance == 2 && sameLetters(typed, word) {
 			distance = 1 // two letters swapped are one slip
