@@ -36,8 +36,11 @@ var jsonComment = regexp.MustCompile(`(?m)(^|[,{\[])[ \t]*/[/*]`)
 
 // commentInJSON finds what YAML's parser would take for the start of the next key.
 func (d document) commentInJSON() error {
+	if !strings.EqualFold(filepath.Ext(d.file), ".json") {
+		return nil
+	}
 	at := jsonComment.FindIndex(d.text)
-	if at == nil || !strings.EqualFold(filepath.Ext(d.file), ".json") {
+	if at == nil {
 		return nil
 	}
 	return Position{d.file, d.offset + 1 + bytes.Count(d.text[:at[1]], []byte("\n"))}.Errorf("a comment, which JSON does not allow")
