@@ -64,6 +64,7 @@ krews:
     # Not into Krew's own bin: once its last plugin is uninstalled, Krew refuses to run with a stray link there.
     caveats: |
       For shell completion, link the plugin into a folder on your PATH:
+        mkdir -p ~/.local/bin
         ln -sf "${KREW_ROOT:-$HOME/.krew}/bin/kubectl-hstage" ~/.local/bin/kubectl_complete-hstage
 
 checksum:

@@ -10,6 +10,7 @@ spec:
   homepage: https://github.com/hstage/hstage
   caveats: |
     For shell completion, link the plugin into a folder on your PATH:
+      mkdir -p ~/.local/bin
       ln -sf "${KREW_ROOT:-$HOME/.krew}/bin/kubectl-hstage" ~/.local/bin/kubectl_complete-hstage
   description: |
     Brings a cluster to a folder of manifests, each object by the strategy

@@ -83,14 +83,14 @@ func TestAnsibleDocShowsEverything(t *testing.T) {
 	})
 }
 
-// manualBlock returns the first block of code in that language in docs/collection.md.
-func manualBlock(t *testing.T, language string) string {
+// manualBlock returns the first block of code in that language on a page of docs/.
+func manualBlock(t *testing.T, page, language string) string {
 	t.Helper()
-	manual, err := os.ReadFile(bed.Repo(t, "docs", "collection.md"))
+	manual, err := os.ReadFile(bed.Repo(t, "docs", page))
 	must(t, err)
 	block := regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindSubmatch(manual)
 	if block == nil {
-		t.Fatalf("docs/collection.md has no %s block", language)
+		t.Fatalf("docs/%s has no %s block", page, language)
 	}
 	return string(block[1])
 }
@@ -102,12 +102,14 @@ func TestExamplesRun(t *testing.T) {
 	s.Env = append(s.Env, "HCLOUD_TOKEN="+token)
 	s.Write("server-examples.yml", definition[moduleDoc](t, "server").Examples)
 	s.Write("kube-examples.yml", strings.ReplaceAll(definition[moduleDoc](t, "kube_setup").Examples, "namespace: shop", "namespace: "+s.namespace))
-	s.Write("examples.yml", manualBlock(t, "yaml")+`
+	s.Write("kube-manual.yml", manualBlock(t, "kube_setup.md", "yaml"))
+	s.Write("examples.yml", manualBlock(t, "collection.md", "yaml")+`
 - hosts: localhost
   gather_facts: false
   tasks:
     - import_tasks: server-examples.yml
     - import_tasks: kube-examples.yml
+    - import_tasks: kube-manual.yml
 `)
 	s.keptSecret(s.play("examples.yml", "-e", `{"vault_hcloud_token": "{{ token }}"}`))
 

@@ -58,6 +58,20 @@ func TestBinaryThatCannotRun(t *testing.T) {
 	mentions(t, s.play("broken.yml"), "hcloud-server: Exec format error; it must be built for", "kubectl-hstage gave no result: out of memory", "ignored=2")
 }
 
+func TestBinaryOnTheTasksPath(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, "")
+	must(t, os.Rename(filepath.Join(s.collection, "bin"), filepath.Join(s.Dir, "opt")))
+	s.Write("path.yml", `- hosts: localhost
+  gather_facts: false
+  environment: {PATH: "{{ playbook_dir }}/opt"}
+  tasks:
+    - hstage.hcloud.server: name=web server_type=cx23 image=debian-13 api_token={{ token }}
+`)
+	mentions(t, s.play("path.yml"), "EXEC "+filepath.Join(s.Dir, "opt", "hcloud-server"))
+	equal(t, "servers", s.servers(), "web")
+}
+
 func currentUser(t *testing.T) string {
 	t.Helper()
 	me, err := user.Current()

@@ -53,7 +53,7 @@ func TestInstall(t *testing.T) {
 
 	// Go notes the version that it stamps in the module cache, where a made-up tag must not stay.
 	clone.Env = append(clone.Env, "GOMODCACHE="+overlay(t, goEnv(t, "GOMODCACHE"), "cache", "download", "github.com", "hstage"))
-	typed(t, clone, "GODEBUG=goindex=0 GOBIN=~/gobin go install -buildvcs=true ./cmd/...")
+	typed(t, clone, "GODEBUG=goindex=0 GOBIN=~/gobin go install -buildvcs=true -ldflags=-w ./cmd/...") // -w spares the linker the debug tables
 	haveVersion(t, filepath.Join(clone.Home, "gobin"), "v0.3.0")
 }
 
@@ -115,9 +115,9 @@ func krew(t *testing.T, sh *bed.Shell, version string) {
 	must(t, err)
 	mentions(t, typed(t, sh, "cat ~/.krew/store/hstage/*/LICENSE"), "Apache License")
 
-	caveat := regexp.MustCompile(`ln -s.*`).FindString(said)
-	equal(t, "Krew's caveat", caveat+"\n", manual(t, "Shell completion"))
-	typed(t, sh, "mkdir -p ~/.local/bin && "+caveat)
+	caveat := strings.Join(regexp.MustCompile(`(mkdir|ln) -.*\n`).FindAllString(said, -1), "")
+	equal(t, "Krew's caveat", caveat, manual(t, "Shell completion"))
+	typed(t, sh, caveat)
 	sh.PrependPath(filepath.Join(sh.Home, ".local", "bin"))
 	mentions(t, typed(t, sh, "kubectl __complete hstage apply -n sh"), "shop")
 }

@@ -22,7 +22,7 @@ class ActionModule(BinaryAction):
         if not file or not isinstance(file, str) or "://" in file or "$" in file or args.get("definition") is not None:
             return args
         path = Path(os.path.expanduser(file))  # noqa: PTH111 - Path's own raises for an unknown user
-        if not path.is_absolute():
+        if not path.is_absolute() and not file.startswith("~"):  # Ansible looks nowhere for an unknown user's
             file = self.find(file)
             path = Path(self._loader.get_basedir(), file)
         if _is_vaulted(path):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import json
+import math
 import os
 import platform
 import re
@@ -37,7 +38,7 @@ class BinaryAction(ActionBase):
         args = _plain({name: value for name, value in self._task.args.items() if name not in unwanted})
         if self._connection.transport != "local":
             return self._run_as_module(self._binary_on_host(), args, task_vars)
-        args, binary = self.on_controller(args), find_binary(self.BINARY)
+        args, binary = self.on_controller(args), find_binary(self.BINARY, self._environment().get("PATH"))
         if self._is_become_unprivileged():  # that user may not reach into our home
             return self._run_as_module(self._copy(binary), args, task_vars)
         if self._task.async_val or self._connection.become:
@@ -149,6 +150,8 @@ def _plain(value: Any) -> Any:
         return value.isoformat()
     if isinstance(value, bytes):
         return value.decode(errors="replace")
+    if isinstance(value, float) and not math.isfinite(value):
+        raise AnsibleActionFail(f"an argument holds the number {value}, which JSON lacks; put .inf or .nan in quotes")
     if isinstance(value, str | int | float | None):
         return value
     return str(value)  # decrypts a vaulted value

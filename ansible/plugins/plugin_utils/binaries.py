@@ -11,9 +11,9 @@ from ansible.errors import AnsibleError
 BUNDLED = Path(__file__).resolve().parents[2] / "bin"
 
 
-def find_binary(name: str) -> str:
-    """Return the absolute path of the collection's own copy of a binary, or else of the one on PATH."""
-    found = shutil.which(name, path=BUNDLED) or shutil.which(name)
+def find_binary(name: str, task_path: str | None = None) -> str:
+    """Return the absolute path of the collection's copy of a binary, or else of one on the task's PATH or Ansible's."""
+    found = shutil.which(name, path=BUNDLED) or shutil.which(name, path=task_path) or shutil.which(name)
     if found is None:
         raise AnsibleError(
             f"{name} is neither in {BUNDLED} nor on PATH; install the hstage.hcloud tarball for this platform, "

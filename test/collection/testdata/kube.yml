@@ -35,6 +35,14 @@
       register: misspelt
       ignore_errors: true
 
+    - hstage.hcloud.kube_setup: {file: ~no-such-user/app.yaml}
+      register: homeless
+      ignore_errors: true
+
+    - hstage.hcloud.kube_setup: {definition: {data: {limit: .inf}}}
+      register: infinite
+      ignore_errors: true
+
     - assert:
         that:
           - applied.results | map(attribute='changed') | list == [true, true, true, true, false, false]
@@ -42,3 +50,5 @@
           - checked is changed
           - "'module: namspace.' in misspelt.msg"
           - missing is failed and 'files/missing.yaml' in missing.msg and 'remote_src' not in missing.msg
+          - "'app.yaml: no such file' in homeless.msg"
+          - "'holds the number inf' in infinite.msg"

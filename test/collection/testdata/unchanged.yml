@@ -30,4 +30,8 @@
   module_defaults: *defaults
   tasks:
     - {hcloud_server: {name: bare}, register: bare}
-    - assert: {that: bare.changes is defined}
+    - include_role: {name: legacy}
+    - meta: flush_handlers
+    - assert:
+        that:
+          - "[bare, in_role, in_handler] | selectattr('changes', 'defined') | list | length == 3"

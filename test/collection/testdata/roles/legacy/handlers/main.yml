@@ -1,0 +1,1 @@
+- {name: another server, server: {name: in-handler}, register: in_handler}

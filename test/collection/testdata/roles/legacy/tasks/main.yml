@@ -1,0 +1,2 @@
+- {local_action: server name=in-role, register: in_role, notify: another server}
+- {kube_setup: {file: legacy.yaml, kubectl_opts: --context=live}}
