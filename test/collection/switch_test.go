@@ -43,13 +43,14 @@ func TestSwitch(t *testing.T) {
 		equal(t, "servers", s.servers(), "full old short short-old bare in-role in-handler")
 		equal(t, "ConfigMaps", s.configMaps(), map[string]string{"namesake": "beside the playbook", "legacy": "an included role"})
 		mentions(t, output, "hetzner.hcloud.server runs hstage.hcloud.server")
-		omits(t, output, "has been upgraded")
+		omits(t, output, "has been upgraded", "v2_playbook_on_start") // a callback's failure is only a warning
 		s.keptSecret(output)
 
 		rewrite(t, filepath.Join(official, "MANIFEST.json"), `"version": "6\.[^"]*"`, `"version": "7.1.0"`)
 		rewrite(t, filepath.Join(official, "plugins/modules/server.py"), "(?m)^options:\n( +)", "options:\n${1}gpu: {description: New.}\n${1}")
+		rewrite(t, filepath.Join(official, "plugins/doc_fragments/hcloud.py"), `aliases: \[endpoint\]`, "aliases: [endpoint, url]\n  proxy: {description: New.}")
 		mentions(t, s.play("unchanged.yml", "-e", "switched=true", "--tags", "one"),
-			"hetzner.hcloud has been upgraded: it is now 7.1.0", "options that hstage.hcloud.server refuses: gpu.")
+			"hetzner.hcloud has been upgraded: it is now 7.1.0", "options that hstage.hcloud.server refuses: gpu, proxy, url.")
 
 		bed.WriteFile(t, s.Home, "ansible.cfg", "")
 		omits(t, s.play("unchanged.yml", "-e", "switched=false", "--tags", "one"), "hcloud-server", "kubectl-hstage")

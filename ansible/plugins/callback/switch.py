@@ -7,11 +7,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ansible.parsing.plugin_docs import read_docstring
 from ansible.plugins.callback import CallbackBase
-from ansible.plugins.loader import action_loader, module_loader
+from ansible.plugins.loader import action_loader, fragment_loader, module_loader
+from ansible.utils.plugin_docs import get_docstring
 
-from ..plugin_utils.options import options_by_module
+from ..plugin_utils.options import option_names, options_by_module
 
 DOCUMENTATION = r"""
 name: switch
@@ -71,6 +71,8 @@ def _news(module: Path) -> list[str]:
     version = json.loads(manifest.read_text())["collection_info"]["version"] if manifest.exists() else None
     if version and int(version.partition(".")[0]) > FOLLOWED_MAJOR:
         news.append(f"it is now {version}, and {OURS} behaves as {FOLLOWED_MAJOR}.x")
-    if lacking := sorted(read_docstring(str(module))["doc"]["options"].keys() - options_by_module()[OURS]):
+    # With its fragments, which hold the options that playbooks give to the whole group.
+    doc = get_docstring(str(module), fragment_loader, plugin_type="module")[0]
+    if lacking := sorted(option_names(doc) - options_by_module()[OURS]):
         news.append(f"its server module has options that {OURS} refuses: {', '.join(lacking)}")
     return news

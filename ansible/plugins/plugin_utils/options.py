@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 from ansible.module_utils.common.yaml import yaml_load
 
 MODULES = Path(__file__).resolve().parents[1] / "modules"
 
 
+def option_names(documentation: dict[str, Any]) -> set[str]:
+    """Return the names and aliases of a module's options."""
+    options = documentation["options"]
+    return {*options, *(alias for option in options.values() for alias in option.get("aliases", []))}
+
+
 def options_by_module() -> dict[str, set[str]]:
-    """Return the names and aliases of each module's options, by the module's full name."""
-    names = {}
-    for sidecar in MODULES.glob("*.yml"):
-        options = yaml_load(sidecar.read_bytes())["DOCUMENTATION"]["options"]
-        aliases = {alias for option in options.values() for alias in option.get("aliases", [])}
-        names[f"hstage.hcloud.{sidecar.stem}"] = {*options, *aliases}
-    return names
+    """Return those of each of our modules, by its full name."""
+    return {
+        f"hstage.hcloud.{sidecar.stem}": option_names(yaml_load(sidecar.read_bytes())["DOCUMENTATION"])
+        for sidecar in MODULES.glob("*.yml")
+    }
