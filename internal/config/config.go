@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -124,6 +125,9 @@ func (f *File) Err() error {
 	return errors.Join(errs...)
 }
 
+// urlPassword finds the password of USER:PASSWORD@HOST, which may be a key, and so part of a path.
+var urlPassword = regexp.MustCompile(`:[^\s/]+@`)
+
 // Problems is Err with an error for every problem, however many there are.
 func (f *File) Problems() []error {
 	problems := slices.Clone(f.problems)
@@ -136,7 +140,7 @@ func (f *File) Problems() []error {
 	})
 	var errs []error
 	for _, p := range problems {
-		errs = append(errs, fmt.Errorf("%s:%d: %s", f.Name, p.line, p.message))
+		errs = append(errs, fmt.Errorf("%s:%d: %s", f.Name, p.line, urlPassword.ReplaceAllString(p.message, ":********@")))
 	}
 	return errs
 }

@@ -84,6 +84,9 @@ func aliasBomb() string {
 var refused = []struct{ name, text, want string }{
 	{"a typo", "\nversionn: 1", `f:2: unknown key "versionn"; did you mean version?`},
 	{"a key like no other", "pools:\n- colour: red", `f:2: unknown key "colour" in pools[0]; the keys are labels, max, name`},
+	{"a secret run into its key", "pools: [{name:secret}]", "f:1: a key without a value in pools[0]; put a space after each colon, and text with a comma in quotes; the keys are labels, max, name"},
+	{"a secret with a comma", "pools: [{name: se,cret}]", "f:1: a key without a value in pools[0]; put a space after each colon, and text with a comma in quotes; the keys are labels, max, name"},
+	{"a password in a key", "pools: [{labels: {'me:secret@host': []}}]", "f:1: pools[0].labels.me:********@host must be text, not a list"},
 	{"everything at once", "pools:\n- max: many\n  name: [a]\npublic: 2", "f:2: pools[0].max must be a whole number, not \"many\"\nf:3: pools[0].name must be text, not a list\nf:4: public must be true or false, not \"2\""},
 	{"a fraction", "pools: [{max: 2.7}]", `f:1: pools[0].max must be a whole number, not "2.7"`},
 	{"octal or not", "pools: [{max: 010}]", "f:1: pools[0].max is 010, which may be octal or decimal; write it without the leading zero"},

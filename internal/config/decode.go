@@ -69,7 +69,7 @@ func (v Value) decodeStruct(into reflect.Value) {
 			child.choices = strings.FieldsFunc(field.Tag.Get("choices"), func(r rune) bool { return r == ',' })
 			child.decode(into.FieldByIndex(field.Index))
 		} else if !v.options.IgnoreUnknown && !holdsAnchors(e) {
-			v.unknownKey(e.key, slices.Sorted(maps.Keys(fields)))
+			v.unknownKey(e, slices.Sorted(maps.Keys(fields)))
 		}
 	}
 }
@@ -79,10 +79,15 @@ func holdsAnchors(e entry) bool {
 	return strings.HasPrefix(e.key.Value, "x-") || e.value.Anchor != "" && strings.IndexAny(e.key.Value, "._") == 0
 }
 
-func (v Value) unknownKey(key *yaml.Node, known []string) {
-	where, hint := "", "; the keys are "+strings.Join(known, ", ")
+func (v Value) unknownKey(e entry, known []string) {
+	key, where, hint := e.key, "", "; the keys are "+strings.Join(known, ", ")
 	if v.path != "" {
 		where = " in " + v.path
+	}
+	// Not quoted: {password:secret} and {password: se,cret} make a key of a secret.
+	if v.node.Style&yaml.FlowStyle != 0 && isNull(e.value) && e.value.Value == "" {
+		v.problemAt(key.Line, "a key without a value%s; put a space after each colon, and text with a comma in quotes%s", where, hint)
+		return
 	}
 	if nearest := suggest.Nearest(key.Value, known); nearest != "" {
 		hint = "; did you mean " + nearest + "?"
