@@ -57,6 +57,7 @@ func TestDeleteNodesTouchesThePoolsAlone(t *testing.T) {
 	s.addMachine("demo-small-b", func(node *corev1.Node) { node.Labels, node.Spec.ProviderID = nil, "" })
 	s.addServer("demo-batch-c")
 	s.addNode("demo-small-d", 999, "demo-small")
+	s.addNode("dedicated", 0, "demo-small", func(node *corev1.Node) { node.Spec.ProviderID = "hrobot://5" })
 	s.addPod("web", "demo-small-a")
 	s.addPod("logs", "demo-small-a", ownedBy("DaemonSet"))
 	s.protect("logs")
@@ -78,7 +79,7 @@ func TestDeleteNodesTouchesThePoolsAlone(t *testing.T) {
 		t.Errorf("the run said\n%sand the dry run\n%s", out, want)
 	}
 	s.assertHas(out, "2 servers of another node group or network, at 6.98 EUR", "no server remains in the pools")
-	s.assertState("node/control-1 node/demo-small-f node/demo-small-old-e server/control-1 server/demo-small-0 server/demo-small-f server/demo-small-old-e")
+	s.assertState("node/control-1 node/dedicated node/demo-small-f node/demo-small-old-e server/control-1 server/demo-small-0 server/demo-small-f server/demo-small-old-e")
 	if s.hasPod("web") || !s.hasPod("db") {
 		t.Error("evicted the wrong Pods")
 	}
@@ -212,10 +213,44 @@ func TestDeleteChecksBeforeItWrites(t *testing.T) {
 	refused("hstage did not make Deployment kube-system/cluster-autoscaler")
 }
 
-func TestDeleteWithAnotherProjectsTokenKeepsLiveNodes(t *testing.T) {
+func TestDeleteRefusesAClusterAndAProjectThatDoNotBelongTogether(t *testing.T) {
 	s := newStage(t)
+	s.install()
 	s.addMachine("demo-small-a")
-	s.shell.Env = append(s.shell.Env, s.cloud.NewProject(strings.Repeat("other123", 8), sim.Network{Name: "demo"}).Env()...)
-	s.run(0, "delete", "--nodes", "--yes")
-	s.assertNoWrites()
+	other := s.cloud.NewProject(strings.Repeat("other123", 8), sim.Network{Name: "demo"})
+	s.shell.Env = append(s.shell.Env, other.Env()...)
+	refused := func() {
+		t.Helper()
+		s.assertHas(s.run(1, deleteAll...).Stderr, "none of the cluster's Nodes, such as control-1, is a server in the network demo")
+		s.assertNoWrites()
+	}
+	refused() // it would say that no server remains
+
+	other.Add(inGroup("demo-small", "demo", sim.Server{Name: "demo-small-z", ID: 7}))
+	refused() // it would delete that server undrained
+
+	s.check(s.Typed.CoreV1().Nodes().DeleteCollection(t.Context(), metav1.DeleteOptions{}, list))
+	s.addNode("control-1", 0, "", func(node *corev1.Node) { node.Spec.ProviderID = "kind://docker/kind/control-1" })
+	if refused(); other.Server("demo-small-z") == nil {
+		t.Error("deleted another cluster's server")
+	}
+}
+
+func TestDeleteDrainsANodeThatJoinsAfterTheQuestion(t *testing.T) {
+	s := newStage(t)
+	id := s.addServer("demo-small-a")
+	join := sync.OnceFunc(func() {
+		s.addNode("demo-small-a", id, "demo-small")
+		s.addPod("web", "demo-small-a")
+	})
+	s.proxy.Intercept(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if strings.HasSuffix(r.URL.Path, "/replicasets") {
+			join()
+		}
+		server.ServeHTTP(w, r)
+	})
+	s.assertHas(s.run(0, deleteAll...).Stdout, "Node    demo-small-a")
+	if s.assertState(onlyControlPlane); s.hasPod("web") {
+		t.Error("the Pod was not evicted")
+	}
 }

@@ -26,8 +26,9 @@ func TestDeleteUnderFaults(t *testing.T) {
 	t.Parallel()
 	t.Run("each request is refused in turn, and the next run finishes", func(t *testing.T) { newWire(t).refuseEachRequest() })
 	t.Run("it is killed at each request in turn, and the next run finishes", func(t *testing.T) { newWire(t).killAtEachRequest() })
-	t.Run("it gets over a passing fault at every request", func(t *testing.T) { newWire(t).failEveryRequestOnce() })
-	t.Run("it gives up on a hang and on a failed action", func(t *testing.T) { newWire(t).hangAndFailAction() })
+	t.Run("it gets over each passing fault at each request", func(t *testing.T) { newWire(t).failEachRequest() })
+	t.Run("a hang at each request ends, and the next run finishes", func(t *testing.T) { newWire(t).hangAtEachRequest() })
+	t.Run("it gives up on a failed action", func(t *testing.T) { newWire(t).failAction() })
 	t.Run("two runs at once both succeed", func(t *testing.T) { newWire(t).runTwiceAtOnce() })
 }
 
@@ -36,7 +37,7 @@ type wire struct {
 	*stage
 	mu      sync.Mutex
 	seen    []string
-	disturb func(request string, first bool) cluster.Interceptor
+	disturb func(request string, first bool) cluster.Interceptor // called with mu held
 }
 
 func newWire(t *testing.T) *wire {
@@ -53,10 +54,12 @@ func newWire(t *testing.T) *wire {
 	return w
 }
 
-var serverID = regexp.MustCompile(`/servers/\d+`)
+var hetznerID = regexp.MustCompile(`/\d+$`)
+
+func isWrite(request string) bool { return !strings.HasPrefix(request, "GET") }
 
 func (w *wire) carry(out http.ResponseWriter, r *http.Request, server http.Handler) {
-	request := r.Method + " " + serverID.ReplaceAllString(r.URL.Path, "/servers/ID") + " " + r.URL.Query().Get("fieldSelector")
+	request := r.Method + " " + hetznerID.ReplaceAllString(r.URL.Path, "/ID") + " " + r.URL.Query().Get("fieldSelector")
 	w.mu.Lock()
 	first := !slices.Contains(w.seen, request)
 	if first {
@@ -163,7 +166,7 @@ func (w *wire) killAtEachRequest() {
 		w.check(run.Process.Kill())
 		run.end()
 		// If it has only read, the next run starts as an undisturbed one does.
-		if slices.ContainsFunc(w.set(nil), func(request string) bool { return !strings.HasPrefix(request, "GET") }) {
+		if slices.ContainsFunc(w.set(nil), isWrite) {
 			w.run(0, deleteAll...)
 			w.assertDone(last)
 			w.setUp()
@@ -171,55 +174,12 @@ func (w *wire) killAtEachRequest() {
 	}
 }
 
-func (w *wire) failEveryRequestOnce() {
-	for name, fault := range map[string]cluster.Interceptor{
-		"429":     refusal(http.StatusTooManyRequests),
-		"503":     refusal(http.StatusServiceUnavailable),
-		"a reset": func(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) },
-		"a lost reply": func(_ http.ResponseWriter, r *http.Request, server http.Handler) {
-			server.ServeHTTP(httptest.NewRecorder(), r)
-			panic(http.ErrAbortHandler)
-		},
-		"a truncated body": func(out http.ResponseWriter, r *http.Request, server http.Handler) {
-			reply := httptest.NewRecorder()
-			server.ServeHTTP(reply, r)
-			out.Header().Set("Content-Type", reply.Header().Get("Content-Type"))
-			out.WriteHeader(reply.Code)
-			_, _ = out.Write(reply.Body.Bytes()[:reply.Body.Len()/2])
-			out.(http.Flusher).Flush()
-			panic(http.ErrAbortHandler)
-		},
-	} {
-		w.setUp()
-		w.set(func(_ string, first bool) cluster.Interceptor {
-			if first {
-				return fault
-			}
-			return nil
-		})
-		w.run(0, deleteAll...)
-		w.assertDone(name)
-	}
-}
-
-func (w *wire) hangAndFailAction() {
-	hang := func(_ http.ResponseWriter, r *http.Request, _ http.Handler) {
-		_, _ = io.Copy(io.Discard, r.Body) // or the server would not notice the client go
-		<-r.Context().Done()
-	}
+func (w *wire) failAction() {
 	w.setUp()
-	w.set(func(request string, first bool) cluster.Interceptor {
-		if strings.Contains(request, "/eviction") && first || strings.HasPrefix(request, "DELETE /v1/servers") {
-			return hang
-		}
-		return nil
-	})
-	w.assertHas(w.run(1, append(deleteAll, "--timeout=3s", "--request-timeout=2s")...).Stderr, "Server demo-small-a: ")
-	w.set(nil)
 	w.cloud.Inject(sim.Fault{Kind: sim.FailAction, Command: "delete_server"})
 	w.assertHas(w.run(1, deleteAll...).Stdout, "1 server still in the pools")
 	w.run(0, deleteAll...)
-	w.assertDone("a hang and a failed action")
+	w.assertDone("a failed action")
 }
 
 func (w *wire) runTwiceAtOnce() {

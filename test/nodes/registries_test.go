@@ -118,13 +118,25 @@ func TestRegistriesNamesTheNodesItCannotReachAndDoesTheOthers(t *testing.T) {
 	h.all[1].assertRuns(newFile)
 }
 
+func TestRegistriesDoesNotPassOverAServerThatIsBeingMade(t *testing.T) {
+	t.Parallel()
+	h := newHosts(t, 1)
+	h.cloud.Add(inGroup("demo-small", "", sim.Server{Name: "demo-small-new", Status: "initializing", IPv4: "127.0.0.99"}))
+	h.assertHas(h.run(1, "registries").Stderr, "demo-small-new: the server is still being made")
+	h.all[0].assertRuns(newFile)
+}
+
 func TestRegistriesValidatesBeforeItConnects(t *testing.T) {
 	t.Parallel()
 	h := newHosts(t, 1)
 	for content, message := range map[string]string{
-		strings.Replace(newFile, "endpoint", "endpoints", 1): "registries.yaml:3",
-		"configs:\n  r.example.com:\n    auth: " + marker:    "registries.yaml:3",
-		"configs: {r: {auth: {password: \"" + marker + "}}}": "registries.yaml:1",
+		strings.Replace(newFile, "endpoint", "endpoints", 1):    "registries.yaml:3",
+		"configs:\n  r.example.com:\n    auth: " + marker:       "registries.yaml:3",
+		"configs: {r: {auth: {password: \"" + marker + "}}}":    "registries.yaml:1",
+		"configs: {r: {auth: {password:" + marker + "}}}":       "registries.yaml:1",
+		"configs: {r: {auth: {password: a," + marker + "}}}":    "registries.yaml:1",
+		"configs: {'ci:" + marker + "@r': {tls: 1}}":            "registries.yaml:1",
+		"mirrors: {'ci:" + marker + "@r': {rewrite: {'(': a}}}": "registries.yaml:1",
 		"": "registries.yaml",
 	} {
 		h.shell.Write("registries.yaml", content)

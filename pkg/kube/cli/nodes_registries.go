@@ -98,11 +98,17 @@ func listNodes(ctx context.Context, flags autoscalerFlags, file *spec.File) ([]r
 	}
 	var nodes []registries.Node
 	for _, server := range servers.Members {
-		if server.Status != hcloud.ServerStatusDeleting {
-			// The alias is stored in users' files, and so can never change.
-			host := remote.Host{Address: servers.Address(server), Alias: fmt.Sprintf("hcloud-%d", server.ID)}
-			nodes = append(nodes, registries.Node{Name: server.Name, Host: host, Off: server.Status == hcloud.ServerStatusOff})
+		// The alias is stored in users' files, and so can never change.
+		node := registries.Node{Name: server.Name, Host: remote.Host{Address: servers.Address(server), Alias: fmt.Sprintf("hcloud-%d", server.ID)}}
+		if server.Status == hcloud.ServerStatusOff {
+			node.Away = errors.New("the server is off")
 		}
+		if server.Status != hcloud.ServerStatusDeleting {
+			nodes = append(nodes, node)
+		}
+	}
+	for _, server := range servers.Arriving { // its user data may have the old file
+		nodes = append(nodes, registries.Node{Name: server.Name, Away: errors.New("the server is still being made; run this again in a minute")})
 	}
 	return nodes, nil
 }

@@ -62,12 +62,11 @@ func New(file *spec.File, network *hcloud.Network, servers []*hcloud.Server) *Fl
 	f := &Fleet{Network: network, file: file}
 	f.all = slices.SortedFunc(slices.Values(servers), func(a, b *hcloud.Server) int { return cmp.Compare(a.Name, b.Name) })
 	for _, server := range f.all {
-		_, attached := observe.AddressIn(server, network)
 		switch {
 		case f.IsMember(server):
 			f.Members = append(f.Members, server)
 		case Group(server) == "" || server.Status == hcloud.ServerStatusDeleting:
-		case attached:
+		case f.InNetwork(server):
 			f.Leftovers = append(f.Leftovers, server)
 		case file.PoolOf(Group(server)) < 0:
 		case len(server.PrivateNet) == 0 && (server.Status == hcloud.ServerStatusInitializing || server.Status == hcloud.ServerStatusStarting):
@@ -84,8 +83,13 @@ func Group(server *hcloud.Server) string { return server.Labels[spec.GroupLabel]
 
 // IsMember reports whether a server, which may have been read later, is one of a pool's.
 func (f *Fleet) IsMember(server *hcloud.Server) bool {
+	return f.InNetwork(server) && f.file.PoolOf(Group(server)) >= 0
+}
+
+// InNetwork reports whether a server is in the file's network.
+func (f *Fleet) InNetwork(server *hcloud.Server) bool {
 	_, attached := observe.AddressIn(server, f.Network)
-	return attached && f.file.PoolOf(Group(server)) >= 0
+	return attached
 }
 
 // Of returns the members of one pool.

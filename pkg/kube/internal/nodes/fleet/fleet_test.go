@@ -53,6 +53,24 @@ func TestAddressAndCost(t *testing.T) {
 	}
 }
 
+func TestOnlyANodeThatWasACloudServerIsLost(t *testing.T) {
+	fleet, _ := readFleet(t, sim.Server{Name: "a", ID: 42})
+	for _, test := range []struct {
+		provider string
+		ready    corev1.ConditionStatus
+		want     bool
+	}{
+		{"hcloud://42", "Unknown", false}, {"hcloud://41", "True", true}, {"", "Unknown", true}, {"", "True", false},
+		{"k3s://b", "True", false}, {"hcloud://bm-41", "Unknown", false}, {"hrobot://41", "Unknown", false},
+	} {
+		node := &corev1.Node{Spec: corev1.NodeSpec{ProviderID: test.provider}}
+		node.Name, node.Status.Conditions = "b", []corev1.NodeCondition{{Type: corev1.NodeReady, Status: test.ready}}
+		if got := fleet.Lost(node); got != test.want {
+			t.Errorf("%+v: got %t", test, got)
+		}
+	}
+}
+
 func TestANodeGoesByItsProviderIDBeforeItsName(t *testing.T) {
 	fleet, _ := readFleet(t, sim.Server{Name: "a", ID: 42})
 	for _, test := range []struct {

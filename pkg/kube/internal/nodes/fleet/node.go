@@ -22,8 +22,12 @@ func runsOn(node *corev1.Node, server *hcloud.Server) bool {
 	if id, known := ServerID(node); known {
 		return id == server.ID
 	}
-	provider := node.Spec.ProviderID
-	return strings.EqualFold(node.Name, server.Name) && (provider == "" || strings.HasPrefix(provider, "k3s://"))
+	return unclaimed(node) && strings.EqualFold(node.Name, server.Name)
+}
+
+// unclaimed reports whether no provider has said which machine a Node is. k3s' own id is only its name.
+func unclaimed(node *corev1.Node) bool {
+	return node.Spec.ProviderID == "" || strings.HasPrefix(node.Spec.ProviderID, "k3s://")
 }
 
 // NodeOf returns a server's Node, or nil.
@@ -42,6 +46,13 @@ func (f *Fleet) ServerOf(node *corev1.Node) *hcloud.Server {
 		return f.all[i]
 	}
 	return nil
+}
+
+// Lost reports whether a Node's server has gone. A dedicated server's Node, another provider's, and one
+// that is alive under a name that no server has, are not that.
+func (f *Fleet) Lost(node *corev1.Node) bool {
+	_, identified := ServerID(node)
+	return f.ServerOf(node) == nil && (identified || unclaimed(node) && !Ready(node))
 }
 
 // Ready reports whether a Node's kubelet says that it is.

@@ -20,7 +20,7 @@ const logins = 16 // at a time
 type Node struct {
 	Name string
 	Host remote.Host
-	Off  bool
+	Away error // why no login is tried, if none is
 }
 
 // Outcome is what happened to a node, or what would.
@@ -86,8 +86,8 @@ func (r *Rollout) Run(ctx context.Context, nodes []Node) ([]Result, error) {
 
 func (r *Rollout) compare(ctx context.Context, node Node) Result {
 	result := Result{Node: node, Outcome: Unreachable}
-	if node.Off {
-		result.Err = errors.New("the server is off")
+	if node.Away != nil {
+		result.Err = node.Away
 		return result
 	}
 	if result.found, result.Err = r.read(ctx, node); result.Err != nil {

@@ -117,7 +117,7 @@ func (a *analysis) examineLostNodes() {
 		if name := generatedName.FindStringSubmatch(node.Name); !labelled && name != nil { // other tools' nodes lack the label
 			group = name[1]
 		}
-		if a.File.PoolOf(group) >= 0 && a.Fleet.ServerOf(node) == nil {
+		if a.File.PoolOf(group) >= 0 && a.Fleet.Lost(node) {
 			a.trouble(ServerGone, node.Name, "is a Node whose server no longer exists",
 				"the server was deleted, and Hetzner's cloud controller has not removed the Node", "kubectl delete node "+node.Name)
 		}

@@ -5,10 +5,10 @@
 package teardown
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
@@ -107,7 +107,7 @@ func (t *Teardown) readMachines(ctx context.Context) (*fleet.Fleet, []Machine, e
 	if err != nil || !t.WithNodes {
 		return servers, nil, err
 	}
-	return servers, machines(t.File, servers, nodes.Items, pods.Items), nil
+	return servers, machines(t.File, servers, nodes.Items, pods.Items), checkBelongTogether(t.File, servers, nodes.Items)
 }
 
 func machines(file *spec.File, servers *fleet.Fleet, nodes []corev1.Node, pods []corev1.Pod) []Machine {
@@ -121,21 +121,42 @@ func machines(file *spec.File, servers *fleet.Fleet, nodes []corev1.Node, pods [
 		}
 		found = append(found, machine)
 	}
-	// With another project's token, every server would seem gone.
-	rightProject := slices.ContainsFunc(nodes, func(node corev1.Node) bool {
-		_, identified := fleet.ServerID(&node)
-		return identified && servers.ServerOf(&node) != nil
-	})
 	for i := range nodes {
 		node := &nodes[i]
-		begun := file.PoolOf(node.Annotations[drainedAnnotation]) >= 0
-		ours := begun || file.PoolOf(node.Labels[spec.GroupLabel]) >= 0 && (rightProject || !fleet.Ready(node))
 		server := servers.ServerOf(node)
-		if ours && (server == nil || begun && server.Status == hcloud.ServerStatusDeleting && !servers.IsMember(server)) {
+		going := server == nil || server.Status == hcloud.ServerStatusDeleting && !servers.IsMember(server)
+		if begun(file, node) && going || file.PoolOf(node.Labels[spec.GroupLabel]) >= 0 && servers.Lost(node) {
 			found = append(found, Machine{Node: node})
 		}
 	}
 	return found
+}
+
+// begun reports whether a run has cordoned a Node in order to delete it.
+func begun(file *spec.File, node *corev1.Node) bool {
+	return file.PoolOf(node.Annotations[drainedAnnotation]) >= 0
+}
+
+// checkBelongTogether stops a run with the wrong kubeconfig, which would delete servers undrained
+// under a running autoscaler, or with the wrong token, for which every server would seem gone.
+func checkBelongTogether(file *spec.File, servers *fleet.Fleet, nodes []corev1.Node) error {
+	var stranger string
+	for i := range nodes {
+		node := &nodes[i]
+		if server := servers.ServerOf(node); server != nil && servers.InNetwork(server) {
+			return nil
+		}
+		// A control plane may run elsewhere, so another provider's Node counts only if servers are at stake.
+		_, inCloud := fleet.ServerID(node)
+		if fleet.Ready(node) && !begun(file, node) && (inCloud || node.Spec.ProviderID != "" && len(servers.Members) > 0) {
+			stranger = cmp.Or(stranger, node.Name)
+		}
+	}
+	if stranger == "" {
+		return nil
+	}
+	return fmt.Errorf("none of the cluster's Nodes, such as %s, is a server in the network %s; check that the kubeconfig's context and the Hetzner token belong together",
+		stranger, servers.Network.Name)
 }
 
 func deletable(machines []Machine) error {

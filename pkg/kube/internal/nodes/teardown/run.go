@@ -70,7 +70,7 @@ func (t *Teardown) execute(ctx context.Context, p *plan, report *Report) error {
 			return err
 		}
 	}
-	if !t.DryRun && len(p.objects)+len(p.fleet.Arriving) > 0 {
+	if !t.DryRun && len(p.objects)+len(p.machines)+len(p.fleet.Arriving) > 0 {
 		if err := t.lookAgain(ctx, p); err != nil {
 			return err
 		}
@@ -96,7 +96,8 @@ func outcome(ref api.Ref, note string, err error) (apply.Result, error) {
 	return apply.Result{Ref: ref, Action: apply.Deleted, Changed: true, Message: note}, nil
 }
 
-// lookAgain takes in the servers that the autoscaler ordered before it stopped.
+// lookAgain takes in the servers that the autoscaler ordered before it stopped, and the Nodes that have
+// joined while the question was open.
 func (t *Teardown) lookAgain(ctx context.Context, p *plan) error {
 	confirmed := p.machines
 	waiting, cancel := context.WithTimeoutCause(ctx, t.Timeout, fmt.Errorf("the pools' servers are still not known after %s; run this again", t.Timeout))
