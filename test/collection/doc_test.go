@@ -24,8 +24,8 @@ func TestSidecarsAreWhatTheBinariesPrint(t *testing.T) {
 		sidecar.WriteString("# Generated from `" + binary + " --ansible-doc`; see docs/collection.md.\n")
 		encoder := yaml.NewEncoder(sidecar)
 		encoder.SetIndent(2)
-		must(t, encoder.Encode(definition[any](t, module)))
-		must(t, encoder.Close())
+		bed.Must(t, encoder.Encode(definition[any](t, module)))
+		bed.Must(t, encoder.Close())
 		bed.Golden(t, bed.Repo(t, "ansible", "plugins", "modules", module+".yml"), sidecar.String())
 	}
 }
@@ -49,7 +49,7 @@ type moduleDoc struct {
 func definition[T any](t *testing.T, module string) (doc T) {
 	t.Helper()
 	printed := bed.NewShell(t).MustRun(bed.Binary(t, binaries[module]), "--ansible-doc").Stdout
-	must(t, json.Unmarshal([]byte(printed), &doc))
+	bed.Must(t, json.Unmarshal([]byte(printed), &doc))
 	return doc
 }
 
@@ -58,7 +58,7 @@ func TestAnsibleDocShowsEverything(t *testing.T) {
 		t.Helper()
 		ansibleDoc := func(args ...string) string {
 			out := s.MustRun("ansible-doc"+s.suffix, args...)
-			equal(t, "stderr", out.Stderr, "")
+			bed.Equal(t, "stderr", out.Stderr, "")
 			return out.Stdout
 		}
 		var shown map[string]struct {
@@ -66,20 +66,20 @@ func TestAnsibleDocShowsEverything(t *testing.T) {
 			Examples string
 			Return   map[string]field
 		}
-		must(t, json.Unmarshal([]byte(ansibleDoc("--json", "hstage.hcloud.server", "hstage.hcloud.kube_setup")), &shown))
+		bed.Must(t, json.Unmarshal([]byte(ansibleDoc("--json", "hstage.hcloud.server", "hstage.hcloud.kube_setup")), &shown))
 		for module := range binaries {
 			got, want := shown["hstage.hcloud."+module], definition[moduleDoc](t, module)
-			equal(t, module+"'s options", got.Doc.Options, want.Documentation.Options)
-			equal(t, module+"'s examples", got.Examples, want.Examples)
-			equal(t, module+"'s return values", got.Return, want.Return)
+			bed.Equal(t, module+"'s options", got.Doc.Options, want.Documentation.Options)
+			bed.Equal(t, module+"'s examples", got.Examples, want.Examples)
+			bed.Equal(t, module+"'s return values", got.Return, want.Return)
 		}
-		mentions(t, ansibleDoc("hstage.hcloud.server", "hstage.hcloud.kube_setup"), "alias_ips", "root_passwords", "kubectl_opts")
-		mentions(t, ansibleDoc("-t", "callback", "hstage.hcloud.switch"), "callbacks_enabled")
+		bed.Mentions(t, ansibleDoc("hstage.hcloud.server", "hstage.hcloud.kube_setup"), "alias_ips", "root_passwords", "kubectl_opts")
+		bed.Mentions(t, ansibleDoc("-t", "callback", "hstage.hcloud.switch"), "callbacks_enabled")
 
 		var listed map[string]string
-		must(t, json.Unmarshal([]byte(ansibleDoc("--json", "--list", "hstage.hcloud")), &listed))
-		equal(t, "modules", slices.Sorted(maps.Keys(listed)), []string{"hstage.hcloud.kube_setup", "hstage.hcloud.server"})
-		mentions(t, listed["hstage.hcloud.server"], "Hetzner Cloud servers")
+		bed.Must(t, json.Unmarshal([]byte(ansibleDoc("--json", "--list", "hstage.hcloud")), &listed))
+		bed.Equal(t, "modules", slices.Sorted(maps.Keys(listed)), []string{"hstage.hcloud.kube_setup", "hstage.hcloud.server"})
+		bed.Mentions(t, listed["hstage.hcloud.server"], "Hetzner Cloud servers")
 	})
 }
 
@@ -87,7 +87,7 @@ func TestAnsibleDocShowsEverything(t *testing.T) {
 func manualBlock(t *testing.T, page, language string) string {
 	t.Helper()
 	manual, err := os.ReadFile(bed.Repo(t, "docs", page))
-	must(t, err)
+	bed.Must(t, err)
 	block := regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindSubmatch(manual)
 	if block == nil {
 		t.Fatalf("docs/%s has no %s block", page, language)
@@ -113,7 +113,7 @@ func TestExamplesRun(t *testing.T) {
 `)
 	s.keptSecret(s.play("examples.yml", "-e", `{"vault_hcloud_token": "{{ token }}"}`))
 
-	equal(t, "servers", slices.Sorted(strings.FieldsSeq(s.servers())), []string{"app-1", "db-1", "web-1", "worker-1"})
-	equal(t, "web-1's type", s.cloud.Server("web-1").ServerType.Name, "cx33")
-	equal(t, "ConfigMaps", s.configMaps(), map[string]string{"shop": "a folder"})
+	bed.Equal(t, "servers", slices.Sorted(strings.FieldsSeq(s.servers())), []string{"app-1", "db-1", "web-1", "worker-1"})
+	bed.Equal(t, "web-1's type", s.cloud.Server("web-1").ServerType.Name, "cx33")
+	bed.Equal(t, "ConfigMaps", s.configMaps(), map[string]string{"shop": "a folder"})
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -50,11 +49,11 @@ func newStage(t *testing.T, suffix string) *stage {
 	s.cloud = simtest.Start(t, sim.Options{Token: token}, sim.SSHKey{Name: "ops"}, sim.Network{Name: "backend"})
 	s.Shell = bed.NewShell(t, "HCLOUD_ENDPOINT="+s.cloud.URL)
 	s.collection = filepath.Join(s.Home, ".ansible/collections/ansible_collections/hstage/hcloud")
-	must(t, os.CopyFS(s.Dir, os.DirFS("testdata")))
-	must(t, os.CopyFS(s.collection, os.DirFS(bed.Repo(t, "ansible"))))
-	must(t, os.Mkdir(filepath.Join(s.collection, "bin"), 0o700))
+	bed.Must(t, os.CopyFS(s.Dir, os.DirFS("testdata")))
+	bed.Must(t, os.CopyFS(s.collection, os.DirFS(bed.Repo(t, "ansible"))))
+	bed.Must(t, os.Mkdir(filepath.Join(s.collection, "bin"), 0o700))
 	for _, name := range []string{"hcloud-server", "kubectl-hstage"} {
-		must(t, os.Symlink(bed.Binary(t, name), filepath.Join(s.collection, "bin", name)))
+		bed.Must(t, os.Symlink(bed.Binary(t, name), filepath.Join(s.collection, "bin", name)))
 	}
 	return s
 }
@@ -65,17 +64,17 @@ func (s *stage) withCluster() {
 	c := cluster.Shared(s.t)
 	s.namespace = c.Namespace(s.t)
 	config, err := clientcmd.LoadFromFile(c.Kubeconfig)
-	must(s.t, err)
+	bed.Must(s.t, err)
 	config.Contexts["live"] = config.Contexts[config.CurrentContext]
 	config.Contexts["live"].Namespace = s.namespace
-	must(s.t, clientcmd.WriteToFile(*config, filepath.Join(s.Home, "kubeconfig")))
+	bed.Must(s.t, clientcmd.WriteToFile(*config, filepath.Join(s.Home, "kubeconfig")))
 }
 
 // configMaps returns the value of "from" in each of the namespace's ConfigMaps that has one.
 func (s *stage) configMaps() map[string]string {
 	s.t.Helper()
 	list, err := cluster.Shared(s.t).Typed.CoreV1().ConfigMaps(s.namespace).List(s.t.Context(), metav1.ListOptions{})
-	must(s.t, err)
+	bed.Must(s.t, err)
 	values := map[string]string{}
 	for _, item := range list.Items {
 		if value, ok := item.Data["from"]; ok {
@@ -105,7 +104,7 @@ func (s *stage) play(playbook string, args ...string) string {
 func (s *stage) servers() string {
 	s.t.Helper()
 	servers, err := s.cloud.Client.Server.All(s.t.Context())
-	must(s.t, err)
+	bed.Must(s.t, err)
 	var names []string
 	for _, server := range servers {
 		names = append(names, server.Name)
@@ -116,8 +115,8 @@ func (s *stage) servers() string {
 // keptSecret checks the output, and the files that Ansible has left.
 func (s *stage) keptSecret(output string) {
 	s.t.Helper()
-	omits(s.t, output, token)
-	must(s.t, filepath.WalkDir(filepath.Join(s.Home, ".ansible"), func(path string, entry fs.DirEntry, err error) error {
+	bed.Omits(s.t, output, token)
+	bed.Must(s.t, filepath.WalkDir(filepath.Join(s.Home, ".ansible"), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
 			return err
 		}
@@ -127,39 +126,4 @@ func (s *stage) keptSecret(output string) {
 		}
 		return err
 	}))
-}
-
-// squeezed undoes Ansible's wrapping of lines.
-func squeezed(text string) string { return strings.Join(strings.Fields(text), "") }
-
-func mentions(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(squeezed(text), squeezed(part)) {
-			t.Errorf("no %q in:\n%s", part, text)
-		}
-	}
-}
-
-func omits(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(squeezed(text), squeezed(part)) {
-			t.Errorf("%q is in:\n%s", part, text)
-		}
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

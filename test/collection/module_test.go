@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"testing"
+
+	"github.com/hstage/hstage/test/bed"
 )
 
 func TestServerTakesEveryTaskKeyword(t *testing.T) {
@@ -14,11 +16,11 @@ func TestServerTakesEveryTaskKeyword(t *testing.T) {
 		// Ansible leaves become out where the user stays the same, so no sudo is needed.
 		output := s.play("server.yml", "-e", "me="+currentUser(t))
 
-		equal(t, "servers", s.servers(), "loop-1 loop-2 from-environment vaulted marker-of-no-log in-background delegated became")
-		equal(t, "labels", s.cloud.Server("vaulted").Labels, map[string]string{"since": "2024-01-02", "owner": "vaulted-owner"})
-		equal(t, "labels in the background", s.cloud.Server("in-background").Labels, map[string]string{"owner": "vaulted-owner"})
-		mentions(t, output, `+    "name": "only-checked"`, "Hetzner has removed datacenters")
-		omits(t, output, "marker-of-no-log")
+		bed.Equal(t, "servers", s.servers(), "loop-1 loop-2 from-environment vaulted marker-of-no-log in-background delegated became")
+		bed.Equal(t, "labels", s.cloud.Server("vaulted").Labels, map[string]string{"since": "2024-01-02", "owner": "vaulted-owner"})
+		bed.Equal(t, "labels in the background", s.cloud.Server("in-background").Labels, map[string]string{"owner": "vaulted-owner"})
+		bed.Mentions(t, output, `+    "name": "only-checked"`, "Hetzner has removed datacenters")
+		bed.Omits(t, output, "marker-of-no-log")
 		s.keptSecret(output)
 		if copied := regexp.MustCompile(`PUT \S*/bin/hcloud-server`).FindString(output); copied != "" {
 			t.Errorf("a task on the controller copied the binary: %s", copied)
@@ -32,11 +34,11 @@ func TestKubeSetupFindsFilesAsCopyDoes(t *testing.T) {
 		s.withCluster()
 		output := s.play("kube.yml")
 
-		equal(t, "ConfigMaps", s.configMaps(), map[string]string{
+		bed.Equal(t, "ConfigMaps", s.configMaps(), map[string]string{
 			"app": "the role's files", "namesake": "the playbook's files", "shop": "a folder", "inline": "2024-01-02",
 			"vaulted": "the vault", "vaulted-on-windows": "Zürich",
 		})
-		mentions(t, output, "+  from: check mode")
+		bed.Mentions(t, output, "+  from: check mode")
 	})
 }
 
@@ -45,8 +47,8 @@ func TestBinaryThatCannotRun(t *testing.T) {
 	s := newStage(t, "")
 	for name, content := range map[string]string{"hcloud-server": "\xcf\xfa\xed\xfe", "kubectl-hstage": "#!/bin/sh\necho out of memory >&2\nexit 2\n"} {
 		path := filepath.Join(s.collection, "bin", name)
-		must(t, os.Remove(path))
-		must(t, os.WriteFile(path, []byte(content), 0o700))
+		bed.Must(t, os.Remove(path))
+		bed.Must(t, os.WriteFile(path, []byte(content), 0o700))
 	}
 	s.Write("broken.yml", `- hosts: localhost
   gather_facts: false
@@ -55,26 +57,26 @@ func TestBinaryThatCannotRun(t *testing.T) {
     - hstage.hcloud.server: name=web
     - hstage.hcloud.kube_setup: file=shop
 `)
-	mentions(t, s.play("broken.yml"), "hcloud-server: Exec format error; it must be built for", "kubectl-hstage gave no result: out of memory", "ignored=2")
+	bed.Mentions(t, s.play("broken.yml"), "hcloud-server: Exec format error; it must be built for", "kubectl-hstage gave no result: out of memory", "ignored=2")
 }
 
 func TestBinaryOnTheTasksPath(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, "")
-	must(t, os.Rename(filepath.Join(s.collection, "bin"), filepath.Join(s.Dir, "opt")))
+	bed.Must(t, os.Rename(filepath.Join(s.collection, "bin"), filepath.Join(s.Dir, "opt")))
 	s.Write("path.yml", `- hosts: localhost
   gather_facts: false
   environment: {PATH: "{{ playbook_dir }}/opt"}
   tasks:
     - hstage.hcloud.server: name=web server_type=cx23 image=debian-13 api_token={{ token }}
 `)
-	mentions(t, s.play("path.yml"), "EXEC "+filepath.Join(s.Dir, "opt", "hcloud-server"))
-	equal(t, "servers", s.servers(), "web")
+	bed.Mentions(t, s.play("path.yml"), "EXEC "+filepath.Join(s.Dir, "opt", "hcloud-server"))
+	bed.Equal(t, "servers", s.servers(), "web")
 }
 
 func currentUser(t *testing.T) string {
 	t.Helper()
 	me, err := user.Current()
-	must(t, err)
+	bed.Must(t, err)
 	return me.Username
 }

@@ -20,12 +20,12 @@ func (s *stage) addHost(name, address string, scripts map[string]string) *sshd.S
 	s.t.Helper()
 	bin := s.t.TempDir()
 	for program, script := range scripts {
-		must(s.t, os.Chmod(bed.WriteFile(s.t, bin, program, "#!/bin/sh\n"+script+"\n"), 0o700))
+		bed.Must(s.t, os.Chmod(bed.WriteFile(s.t, bin, program, "#!/bin/sh\n"+script+"\n"), 0o700))
 	}
 	// No more than Ansible needs, so that no hstage of the developer's is found.
 	for _, program := range []string{"sh", "cat", "chmod", "dd", "mkdir", "rm", "sleep", "uname"} {
 		if scripts[program] == "" {
-			must(s.t, os.Symlink(bed.Tool(s.t, program), filepath.Join(bin, program)))
+			bed.Must(s.t, os.Symlink(bed.Tool(s.t, program), filepath.Join(bin, program)))
 		}
 	}
 	host := sshd.Start(s.t, sshd.Options{Address: address, Env: []string{
@@ -52,10 +52,10 @@ func TestOtherHosts(t *testing.T) {
 
 		output := s.play("remote.yml", "-i", filepath.Join(s.Dir, "inventory"))
 
-		equal(t, "servers", s.servers(), "delegated in-background")
-		equal(t, "ConfigMaps", s.configMaps(), map[string]string{"namesake": "the host"})
-		equal(t, "copies of hcloud-server", len(regexp.MustCompile(`PUT \S*/bin/hcloud-server`).FindAllString(output, -1)), 3)
-		mentions(t, output, `+    "name": "only-checked"`)
+		bed.Equal(t, "servers", s.servers(), "delegated in-background")
+		bed.Equal(t, "ConfigMaps", s.configMaps(), map[string]string{"namesake": "the host"})
+		bed.Equal(t, "copies of hcloud-server", len(regexp.MustCompile(`PUT \S*/bin/hcloud-server`).FindAllString(output, -1)), 3)
+		bed.Mentions(t, output, `+    "name": "only-checked"`)
 		s.keptSecret(output)
 	})
 }

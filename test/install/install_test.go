@@ -30,11 +30,11 @@ func TestInstall(t *testing.T) {
 	t.Run("collection from git", func(t *testing.T) { collectionFromGit(t, url, installed) })
 
 	typed(t, clone, "make install DESTDIR=\"$HOME/stage\" PREFIX='/my opt' && make uninstall PREFIX='~/.local'")
-	equal(t, "after uninstall", typed(t, clone, "cd && find .local/bin stage ! -type d | sort"), "stage/my opt/bin/"+
+	bed.Equal(t, "after uninstall", typed(t, clone, "cd && find .local/bin stage ! -type d | sort"), "stage/my opt/bin/"+
 		strings.Join(append(binaries[:3:3], "kubectl_complete-hstage"), "\nstage/my opt/bin/"))
 
 	typed(t, clone, "git remote remove origin && make dist")
-	equal(t, "changes to the checkout", typed(t, clone, "git status --porcelain"), "")
+	bed.Equal(t, "changes to the checkout", typed(t, clone, "git status --porcelain"), "")
 	dist := filepath.Join(clone.Dir, "dist")
 	t.Run("archive", func(t *testing.T) { archive(t, dist, version) })
 	t.Run("collection from its tarball", func(t *testing.T) { collectionFromTarball(t, dist, version) })
@@ -47,9 +47,9 @@ func TestInstall(t *testing.T) {
 
 	typed(t, clone, "git tag v0.3.0")
 	clone.MustRun("make", "krew-install", "KREW_ROOT="+filepath.Join(user.Home, ".krew"))
-	equal(t, "version after make krew-install", typed(t, user, "kubectl hstage --version"), "kubectl-hstage v0.3.0")
-	mentions(t, typed(t, user, "kubectl __complete hstage app"), "apply")
-	equal(t, "Krew's indexes", typed(t, user, "ls ~/.krew/index"), "")
+	bed.Equal(t, "version after make krew-install", typed(t, user, "kubectl hstage --version"), "kubectl-hstage v0.3.0")
+	bed.Mentions(t, typed(t, user, "kubectl __complete hstage app"), "apply")
+	bed.Equal(t, "Krew's indexes", typed(t, user, "ls ~/.krew/index"), "")
 
 	// Go notes the version that it stamps in the module cache, where a made-up tag must not stay.
 	clone.Env = append(clone.Env, "GOMODCACHE="+overlay(t, goEnv(t, "GOMODCACHE"), "cache", "download", "github.com", "hstage"))
@@ -60,7 +60,7 @@ func TestInstall(t *testing.T) {
 func haveVersion(t *testing.T, dir, version string) {
 	t.Helper()
 	for _, name := range binaries {
-		equal(t, "--version", bed.NewShell(t).MustRun(filepath.Join(dir, name), "--version").Stdout, name+" "+version+"\n")
+		bed.Equal(t, "--version", bed.NewShell(t).MustRun(filepath.Join(dir, name), "--version").Stdout, name+" "+version+"\n")
 	}
 }
 
@@ -77,7 +77,7 @@ func completes(t *testing.T, installed string) {
 		`apply -n test-`:               namespace,
 		`apply --context ""`:           typed(t, sh, "kubectl config current-context"),
 	} {
-		mentions(t, typed(t, sh, "kubectl __complete hstage "+line), want)
+		bed.Mentions(t, typed(t, sh, "kubectl __complete hstage "+line), want)
 	}
 }
 
@@ -88,17 +88,17 @@ func archive(t *testing.T, dist, version string) {
 	typed(t, sh, manual(t, "From an archive"))
 	dir := filepath.Join(sh.Home, ".local", "bin")
 	haveVersion(t, dir, version)
-	mentions(t, sh.MustRun(filepath.Join(dir, "kubectl_complete-hstage"), "app").Stdout, "apply")
+	bed.Mentions(t, sh.MustRun(filepath.Join(dir, "kubectl_complete-hstage"), "app").Stdout, "apply")
 	if runtime.GOOS != "linux" {
 		return
 	}
 	for _, name := range binaries {
 		file, err := elf.Open(filepath.Join(dir, name))
-		must(t, err)
+		bed.Must(t, err)
 		if file.Section(".interp") != nil || file.Section(".symtab") != nil {
 			t.Errorf("%s is not static and stripped", name)
 		}
-		must(t, file.Close())
+		bed.Must(t, file.Close())
 	}
 }
 
@@ -106,20 +106,20 @@ func krew(t *testing.T, sh *bed.Shell, version string) {
 	t.Helper()
 	c := cluster.Shared(t)
 	sh.Env = append(sh.Env, "KUBECONFIG="+c.Kubeconfig)
-	must(t, os.CopyFS(filepath.Join(sh.Dir, "shop"), os.DirFS(bed.Repo(t, "examples", "stage", "shop"))))
+	bed.Must(t, os.CopyFS(filepath.Join(sh.Dir, "shop"), os.DirFS(bed.Repo(t, "examples", "stage", "shop"))))
 
 	said := sh.MustRun("sh", "-ec", manual(t, "With Krew")).Stderr
-	equal(t, "version", typed(t, sh, "kubectl hstage --version"), "kubectl-hstage "+version)
-	mentions(t, typed(t, sh, "kubectl hstage apply -f shop/"), "created Deployment shop/web")
+	bed.Equal(t, "version", typed(t, sh, "kubectl hstage --version"), "kubectl-hstage "+version)
+	bed.Mentions(t, typed(t, sh, "kubectl hstage apply -f shop/"), "created Deployment shop/web")
 	_, err := c.Typed.AppsV1().Deployments("shop").Get(t.Context(), "web", metav1.GetOptions{})
-	must(t, err)
-	mentions(t, typed(t, sh, "cat ~/.krew/store/hstage/*/LICENSE"), "Apache License")
+	bed.Must(t, err)
+	bed.Mentions(t, typed(t, sh, "cat ~/.krew/store/hstage/*/LICENSE"), "Apache License")
 
 	caveat := strings.Join(regexp.MustCompile(`(mkdir|ln) -.*\n`).FindAllString(said, -1), "")
-	equal(t, "Krew's caveat", caveat, manual(t, "Shell completion"))
+	bed.Equal(t, "Krew's caveat", caveat, manual(t, "Shell completion"))
 	typed(t, sh, caveat)
 	sh.PrependPath(filepath.Join(sh.Home, ".local", "bin"))
-	mentions(t, typed(t, sh, "kubectl __complete hstage apply -n sh"), "shop")
+	bed.Mentions(t, typed(t, sh, "kubectl __complete hstage apply -n sh"), "shop")
 }
 
 func collectionFromTarball(t *testing.T, dist, version string) {
@@ -127,7 +127,7 @@ func collectionFromTarball(t *testing.T, dist, version string) {
 	for _, suffix := range []string{"", "-2.16"} {
 		sh := ansibleShell(t, suffix)
 		sh.Link("dist", dist)
-		mentions(t, typed(t, sh, manual(t, "The Ansible collection")), "hstage.hcloud:"+version[1:]+" was installed")
+		bed.Mentions(t, typed(t, sh, manual(t, "The Ansible collection")), "hstage.hcloud:"+version[1:]+" was installed")
 		runsTheExample(t, sh)
 	}
 }
@@ -139,7 +139,7 @@ func collectionFromGit(t *testing.T, url, installed string) {
 		sh.Env = append(sh.Env, "REPOSITORY="+url)
 		typed(t, sh, manual(t, "From git"))
 		bare := sh.Run("sh", "-c", "ansible-playbook -i /dev/null stage/servers.yml -e state=absent")
-		mentions(t, bare.Stdout, "hcloud-server is neither in", "make install", "failed=1")
+		bed.Mentions(t, bare.Stdout, "hcloud-server is neither in", "make install", "failed=1")
 		sh.PrependPath(installed)
 		runsTheExample(t, sh)
 	}
@@ -154,7 +154,7 @@ func ansibleShell(t *testing.T, suffix string) *bed.Shell {
 		sh.Link("core/"+program, bed.Tool(t, program+suffix))
 	}
 	sh.PrependPath(filepath.Join(sh.Dir, "core"))
-	must(t, os.CopyFS(filepath.Join(sh.Dir, "stage"), os.DirFS(bed.Repo(t, "examples", "stage"))))
+	bed.Must(t, os.CopyFS(filepath.Join(sh.Dir, "stage"), os.DirFS(bed.Repo(t, "examples", "stage"))))
 	return sh
 }
 
@@ -171,9 +171,9 @@ func runsTheExample(t *testing.T, sh *bed.Shell) {
         definition: {apiVersion: v1, kind: ConfigMap, metadata: {name: installed, namespace: `+namespace+`}}
 `)
 	out := sh.MustRun("sh", "-ec", "cd stage; ansible-playbook servers.yml kube.yml; ansible-inventory --graph kube_node")
-	mentions(t, out.Stdout, "changed=2", "@kube_node: |--demo-node-1 |--demo-node-2")
-	equal(t, "stderr", out.Stderr, "")
-	equal(t, "the control plane's address", cloud.Server("demo-control-1").PrivateNet[0].IP.String(), "10.0.0.2")
+	bed.Mentions(t, out.Stdout, "changed=2", "@kube_node: |--demo-node-1 |--demo-node-2")
+	bed.Equal(t, "stderr", out.Stderr, "")
+	bed.Equal(t, "the control plane's address", cloud.Server("demo-control-1").PrivateNet[0].IP.String(), "10.0.0.2")
 	_, err := c.Typed.CoreV1().ConfigMaps(namespace).Get(t.Context(), "installed", metav1.GetOptions{})
-	must(t, err)
+	bed.Must(t, err)
 }

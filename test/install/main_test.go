@@ -13,8 +13,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/hstage/hstage/test/bed"
 	"github.com/hstage/hstage/test/bed/cluster"
 )
@@ -50,7 +48,7 @@ func withoutHstage(t *testing.T, dir string) string {
 	}
 	links := t.TempDir()
 	for _, name := range rest {
-		must(t, os.Symlink(filepath.Join(dir, name), filepath.Join(links, name)))
+		bed.Must(t, os.Symlink(filepath.Join(dir, name), filepath.Join(links, name)))
 	}
 	return links
 }
@@ -70,10 +68,10 @@ func newClone(t *testing.T) (sh *bed.Shell, url string) {
 
 	origin := t.TempDir()
 	files, err := exec.CommandContext(t.Context(), "git", "-C", bed.Repo(t), "ls-files", "-z", "--cached", "--others", "--exclude-standard").Output()
-	must(t, err)
+	bed.Must(t, err)
 	for name := range strings.SplitSeq(strings.TrimSuffix(string(files), "\x00"), "\x00") {
 		if err := copyFile(t, name, origin); !errors.Is(err, fs.ErrNotExist) { // deleted, and not yet committed
-			must(t, err)
+			bed.Must(t, err)
 		}
 	}
 	sh.MustRun("git", "-C", origin, "init")
@@ -81,7 +79,7 @@ func newClone(t *testing.T) (sh *bed.Shell, url string) {
 	sh.MustRun("git", "-C", origin, "commit", "--message", "All of it")
 	url = "file://" + origin
 	sh.Dir = filepath.Join(sh.Dir, "a clone")
-	must(t, os.Mkdir(sh.Dir, 0o700))
+	bed.Must(t, os.Mkdir(sh.Dir, 0o700))
 	sh.MustRun("git", "clone", url, ".")
 	return sh, url
 }
@@ -106,14 +104,14 @@ func overlay(t *testing.T, dir string, path ...string) string {
 	level := root
 	for _, own := range path {
 		entries, err := os.ReadDir(dir)
-		must(t, err)
+		bed.Must(t, err)
 		for _, entry := range entries {
 			if entry.Name() != own {
-				must(t, os.Symlink(filepath.Join(dir, entry.Name()), filepath.Join(level, entry.Name())))
+				bed.Must(t, os.Symlink(filepath.Join(dir, entry.Name()), filepath.Join(level, entry.Name())))
 			}
 		}
 		dir, level = filepath.Join(dir, own), filepath.Join(level, own)
-		must(t, os.Mkdir(level, 0o700))
+		bed.Must(t, os.Mkdir(level, 0o700))
 	}
 	return root
 }
@@ -121,7 +119,7 @@ func overlay(t *testing.T, dir string, path ...string) string {
 func goEnv(t *testing.T, name string) string {
 	t.Helper()
 	value, err := exec.CommandContext(t.Context(), "go", "env", name).Output()
-	must(t, err)
+	bed.Must(t, err)
 	return strings.TrimSpace(string(value))
 }
 
@@ -147,16 +145,16 @@ func manual(t *testing.T, heading string) string {
 func unpacked(t *testing.T, path string) map[string]string {
 	t.Helper()
 	unzipped, err := gzip.NewReader(strings.NewReader(read(t, path)))
-	must(t, err)
+	bed.Must(t, err)
 	files := map[string]string{}
 	for archive := tar.NewReader(unzipped); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			return files
 		}
-		must(t, err)
+		bed.Must(t, err)
 		content, err := io.ReadAll(archive)
-		must(t, err)
+		bed.Must(t, err)
 		files[header.Name] = string(content)
 	}
 }
@@ -164,30 +162,6 @@ func unpacked(t *testing.T, path string) map[string]string {
 func read(t *testing.T, path ...string) string {
 	t.Helper()
 	content, err := os.ReadFile(filepath.Join(path...))
-	must(t, err)
+	bed.Must(t, err)
 	return string(content)
-}
-
-// mentions looks for parts in text that may have been wrapped.
-func mentions(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(strings.Join(strings.Fields(text), ""), strings.Join(strings.Fields(part), "")) {
-			t.Errorf("no %q in:\n%s", part, text)
-		}
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -28,7 +28,7 @@ line="$GOOS-$GOARCH CGO_ENABLED=$CGO_ENABLED $*"
 while [ "$1" != -o ]; do shift; done
 echo "$line" >"$2" && chmod +x "$2"
 `)
-	must(t, os.Chmod(standIn, 0o700))
+	bed.Must(t, os.Chmod(standIn, 0o700))
 	sh.PrependPath(filepath.Dir(standIn))
 }
 
@@ -46,36 +46,36 @@ func TestRelease(t *testing.T) {
 		want = append(want, tarball, stem+".tar.gz", "kubectl-"+stem+".tar.gz")
 		if strings.HasPrefix(platform, "linux") {
 			want = append(want, stem+".deb", stem+".rpm")
-			mentions(t, read(t, dist, stem+".rpm"), append(binaries[:3:3], "kubectl_complete-hstage")...) // its header is not compressed
+			bed.Mentions(t, read(t, dist, stem+".rpm"), append(binaries[:3:3], "kubectl_complete-hstage")...) // its header is not compressed
 		}
 		collection := unpacked(t, filepath.Join(dist, tarball))
-		mentions(t, collection["MANIFEST.json"], `"version": "1.2.3"`)
-		mentions(t, collection["LICENSE"], "Apache License")
+		bed.Mentions(t, collection["MANIFEST.json"], `"version": "1.2.3"`)
+		bed.Mentions(t, collection["LICENSE"], "Apache License")
 		for _, name := range binaries {
-			mentions(t, collection["bin/"+name], platform+" CGO_ENABLED=0", "-s -w", "stamped=v1.2.3", "./cmd/"+name)
+			bed.Mentions(t, collection["bin/"+name], platform+" CGO_ENABLED=0", "-s -w", "stamped=v1.2.3", "./cmd/"+name)
 		}
 	}
 	slices.Sort(want)
 
 	sums := checksums(t, dist)
-	equal(t, "files with a checksum", slices.Sorted(maps.Keys(sums)), want)
-	equal(t, "files that the workflow publishes", published(t, sh), slices.Sorted(slices.Values(append(want, "checksums.txt", "hstage.yaml"))))
-	equal(t, "krew/hstage.yaml", krewManifest(t, bed.Repo(t, "krew", "hstage.yaml"), nil), krewManifest(t, filepath.Join(dist, "krew", "hstage.yaml"), sums))
+	bed.Equal(t, "files with a checksum", slices.Sorted(maps.Keys(sums)), want)
+	bed.Equal(t, "files that the workflow publishes", published(t, sh), slices.Sorted(slices.Values(append(want, "checksums.txt", "hstage.yaml"))))
+	bed.Equal(t, "krew/hstage.yaml", krewManifest(t, bed.Repo(t, "krew", "hstage.yaml"), nil), krewManifest(t, filepath.Join(dist, "krew", "hstage.yaml"), sums))
 
 	t.Run("deb", func(t *testing.T) {
 		if _, err := exec.LookPath("dpkg-deb"); err != nil {
 			t.Skip("this system has no dpkg-deb")
 		}
 		typed(t, sh, "dpkg-deb --extract dist/hstage_1.2.3_linux_arm64.deb ~/root")
-		mentions(t, read(t, sh.Home, "root/usr/bin/kubectl_complete-hstage"), "linux-arm64", "./cmd/kubectl-hstage")
-		equal(t, "programs", strings.Fields(typed(t, sh, "ls ~/root/usr/bin")), append(binaries[:3:3], "kubectl_complete-hstage"))
+		bed.Mentions(t, read(t, sh.Home, "root/usr/bin/kubectl_complete-hstage"), "linux-arm64", "./cmd/kubectl-hstage")
+		bed.Equal(t, "programs", strings.Fields(typed(t, sh, "ls ~/root/usr/bin")), append(binaries[:3:3], "kubectl_complete-hstage"))
 	})
 	t.Run("a snapshot on a Mac, after edits", func(t *testing.T) {
 		typed(t, sh, "echo >>LICENSE && GOOS=darwin GOARCH=arm64 make dist")
-		equal(t, "files", slices.Sorted(maps.Keys(checksums(t, dist))), []string{
+		bed.Equal(t, "files", slices.Sorted(maps.Keys(checksums(t, dist))), []string{
 			"hstage-hcloud-1.2.3-dirty-darwin-arm64.tar.gz", "hstage_1.2.3-dirty_darwin_arm64.tar.gz", "kubectl-hstage_1.2.3-dirty_darwin_arm64.tar.gz",
 		})
-		mentions(t, sh.Run("make", "release").Stderr, "dirty state")
+		bed.Mentions(t, sh.Run("make", "release").Stderr, "dirty state")
 	})
 }
 
@@ -85,7 +85,7 @@ func checksums(t *testing.T, dist string) map[string]string {
 	sums := map[string]string{}
 	for line := range strings.Lines(read(t, dist, "checksums.txt")) {
 		sum, name, _ := strings.Cut(strings.TrimSpace(line), "  ")
-		equal(t, "checksum of "+name, sum, fmt.Sprintf("%x", sha256.Sum256([]byte(read(t, dist, name)))))
+		bed.Equal(t, "checksum of "+name, sum, fmt.Sprintf("%x", sha256.Sum256([]byte(read(t, dist, name)))))
 		sums[name] = sum
 	}
 	return sums
@@ -96,7 +96,7 @@ func published(t *testing.T, sh *bed.Shell) []string {
 	var names []string
 	for _, pattern := range regexp.MustCompile(`dist/\S+`).FindAllString(read(t, sh.Dir, ".github/workflows/release.yaml"), -1) {
 		matches, err := filepath.Glob(filepath.Join(sh.Dir, pattern))
-		must(t, err)
+		bed.Must(t, err)
 		for _, match := range matches {
 			names = append(names, filepath.Base(match))
 		}
@@ -110,7 +110,7 @@ func published(t *testing.T, sh *bed.Shell) []string {
 func krewManifest(t *testing.T, file string, sums map[string]string) map[string]any {
 	t.Helper()
 	var manifest map[string]any
-	must(t, yaml.Unmarshal([]byte(read(t, file)), &manifest))
+	bed.Must(t, yaml.Unmarshal([]byte(read(t, file)), &manifest))
 	spec := manifest["spec"].(map[string]any)
 	version := strings.TrimPrefix(spec["version"].(string), "v")
 	spec["version"] = strings.Replace(spec["version"].(string), version, "VERSION", 1)

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/hstage/hstage/internal/heatsim"
 	"github.com/hstage/hstage/internal/simtest"
 	"github.com/hstage/hstage/pkg/hetzner/sim"
@@ -32,7 +30,7 @@ func newShell(t *testing.T, env ...string) *bed.Shell {
 	sh := bed.NewShell(t, env...)
 	sh.PrependPath(filepath.Dir(bed.Binary(t, binary)))
 	for _, part := range []string{"meta", "plugins"} {
-		must(t, os.CopyFS(filepath.Join(sh.Dir, collection, part), os.DirFS(bed.Repo(t, "ansible", part))))
+		bed.Must(t, os.CopyFS(filepath.Join(sh.Dir, collection, part), os.DirFS(bed.Repo(t, "ansible", part))))
 	}
 	sh.Env = append(sh.Env, "ANSIBLE_COLLECTIONS_PATH="+filepath.Join(sh.Dir, "collections"))
 	return sh
@@ -42,7 +40,7 @@ func newShell(t *testing.T, env ...string) *bed.Shell {
 func script(t *testing.T, sh *bed.Shell, name, keys string) string {
 	t.Helper()
 	path := sh.Write(name, "#!/usr/bin/env "+binary+"\n"+keys)
-	must(t, os.Chmod(path, 0o700))
+	bed.Must(t, os.Chmod(path, 0o700))
 	return path
 }
 
@@ -92,7 +90,7 @@ func parse(t *testing.T, out bed.Output) listing {
 	}
 	decoder := json.NewDecoder(strings.NewReader(out.Stdout))
 	decoder.UseNumber()
-	must(t, decoder.Decode(&document))
+	bed.Must(t, decoder.Decode(&document))
 	l := listing{Groups: table{}, Vars: document["_meta"].Hostvars}
 	for _, name := range document["all"].Children {
 		l.Groups[name] = strings.Join(document[name].Hosts, " ")
@@ -126,32 +124,8 @@ func unmarked(value any) any {
 func list(t *testing.T, sh *bed.Shell, args ...string) listing {
 	t.Helper()
 	out := sh.MustRun("ansible-inventory", append([]string{"--list"}, args...)...)
-	equal(t, "stderr", out.Stderr, "")
+	bed.Equal(t, "stderr", out.Stderr, "")
 	return parse(t, out)
 }
 
 func (l listing) hosts() string { return strings.Join(slices.Sorted(maps.Keys(l.Vars)), " ") }
-
-// mentions looks for parts in text that Ansible may have wrapped.
-func mentions(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(strings.Join(strings.Fields(text), ""), strings.Join(strings.Fields(part), "")) {
-			t.Errorf("no %q in:\n%s", part, text)
-		}
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

@@ -41,14 +41,14 @@ func TestSameAsTheOfficialPlugin(t *testing.T) {
 		sh.Write(fmt.Sprintf("ours/%d.hcloud.yml", i), plugin+keys)
 	}
 	official, ours := parse(t, sh.MustRun("ansible-inventory", "--list", "-i", "official")), list(t, sh, "-i", "ours")
-	equal(t, "hosts that it lists", len(official.Vars), 4+3+2+1+2+1+2+4)
+	bed.Equal(t, "hosts that it lists", len(official.Vars), 4+3+2+1+2+1+2+4)
 
 	for _, vars := range ours.Vars {
 		maps.DeleteFunc(vars, func(name string, _ any) bool { return strings.HasPrefix(name, "stage_") || name == "ansible_ssh_host" })
 	}
-	equal(t, "variables", ours.Vars, official.Vars)
+	bed.Equal(t, "variables", ours.Vars, official.Vars)
 	for group, hosts := range official.Groups {
-		equal(t, group, strings.Fields(ours.Groups[group]), slices.Sorted(strings.FieldsSeq(hosts)))
+		bed.Equal(t, group, strings.Fields(ours.Groups[group]), slices.Sorted(strings.FieldsSeq(hosts)))
 	}
 }
 
@@ -64,7 +64,7 @@ func TestVaultsAndTemplates(t *testing.T) {
 	sh.MustRun("ansible-vault", "encrypt", token, network, whole)
 	vaulted := func(path string) string {
 		cipher, err := os.ReadFile(path)
-		must(t, err)
+		bed.Must(t, err)
 		return strings.ReplaceAll("!vault |\n"+string(cipher), "\n", "\n      ")
 	}
 
@@ -86,10 +86,10 @@ sources:
     stage: 1.30
 `)
 	out := sh.MustRun("ansible-inventory", "--graph", "hcloud", "-vvvv", "-i", config, "-i", whole, "-e", `{"net": "dev", "more": ["hil"]}`)
-	mentions(t, out.Stdout, "@hcloud: |--control-1.fsn1 |--web-1.fsn1 |--web-1.hel1 |--third", "left out node-1: its location")
-	equal(t, "a name ends in a newline", strings.Contains(out.Stdout, "fsn1\n\n"), false)
+	bed.Mentions(t, out.Stdout, "@hcloud: |--control-1.fsn1 |--web-1.fsn1 |--web-1.hel1 |--third", "left out node-1: its location")
+	bed.Equal(t, "a name ends in a newline", strings.Contains(out.Stdout, "fsn1\n\n"), false)
 	for _, cloud := range []*simtest.Cloud{first, second, third} {
-		equal(t, "shows a token", strings.Contains(out.Stdout+out.Stderr, cloud.Token), false)
+		bed.Equal(t, "shows a token", strings.Contains(out.Stdout+out.Stderr, cloud.Token), false)
 	}
 }
 
@@ -97,14 +97,14 @@ func TestAnsibleConnectsToTheComposedAddress(t *testing.T) {
 	t.Parallel()
 	sh := newShell(t, append(project(t).Env(), overcloud(t, "").Env()...)...)
 	ssh := sh.Write("ssh", "#!/bin/sh\necho \"ssh $*\"\n") // a stand-in: nothing is dialled
-	must(t, os.Chmod(ssh, 0o700))
+	bed.Must(t, os.Chmod(ssh, 0o700))
 	sh.Write("hosts/composed.yml", plugin+"network: storage\ncompose: {ansible_host: stage_private_server_ip}")
 	sh.Write("hosts/omitted.yml", plugin+"stage: prod\nansible_ssh_host: false")
 	sh.Write("hosts/host_vars/web-1.yml", "ansible_host: 192.0.2.77")
 	sh.Write("hosts/renamed.yml", plugin+"source: heat\nserver_groups: false\nhostname: '{{ instance_id }}'")
 	out := sh.MustRun("ansible", "all", "-i", "hosts", "-m", "raw", "-a", "hello", "-e", "ansible_ssh_executable="+ssh)
-	mentions(t, out.Stdout, "10.1.0.2 hello", "192.0.2.77 hello", "192.0.2.11 hello", "192.0.2.12 hello")
-	equal(t, "stderr", out.Stderr, "")
+	bed.Mentions(t, out.Stdout, "10.1.0.2 hello", "192.0.2.77 hello", "192.0.2.11 hello", "192.0.2.12 hello")
+	bed.Equal(t, "stderr", out.Stderr, "")
 }
 
 func TestCachePlugin(t *testing.T) {
@@ -116,20 +116,20 @@ func TestCachePlugin(t *testing.T) {
 	config := sh.Write("stage.yml", plugin)
 	first := list(t, sh, "-i", config)
 	cloud.ClearRequests()
-	equal(t, "from the cache", list(t, sh, "-i", config), first)
-	equal(t, "requests", len(cloud.Requests()), 0)
+	bed.Equal(t, "from the cache", list(t, sh, "-i", config), first)
+	bed.Equal(t, "requests", len(cloud.Requests()), 0)
 
 	files, _ := filepath.Glob(filepath.Join(sh.Dir, "cache", "*"))
-	equal(t, "files in Ansible's cache", len(files), 1)
+	bed.Equal(t, "files in Ansible's cache", len(files), 1)
 	own, _ := filepath.Glob(filepath.Join(sh.Home, ".cache", "hstage", "*"))
-	equal(t, "files in the binary's cache", len(own), 0)
-	must(t, os.WriteFile(files[0], []byte(`"{\"hos`), 0o600))
-	equal(t, "after damage", parse(t, sh.MustRun("ansible-inventory", "--list", "-i", config)), first)
+	bed.Equal(t, "files in the binary's cache", len(own), 0)
+	bed.Must(t, os.WriteFile(files[0], []byte(`"{\"hos`), 0o600))
+	bed.Equal(t, "after damage", parse(t, sh.MustRun("ansible-inventory", "--list", "-i", config)), first)
 
 	sh.Env = append(sh.Env, "HETZNER_STAGE=prod")
-	equal(t, "another stage", list(t, sh, "-i", config).hosts(), "web-1")
+	bed.Equal(t, "another stage", list(t, sh, "-i", config).hosts(), "web-1")
 	sh.Env = append(sh.Env, other.Env()...)
-	equal(t, "another token", list(t, sh, "-i", config).hosts(), "other")
+	bed.Equal(t, "another token", list(t, sh, "-i", config).hosts(), "other")
 }
 
 func TestRefreshReachesTheAPI(t *testing.T) {
@@ -148,12 +148,12 @@ func TestRefreshReachesTheAPI(t *testing.T) {
 		}
 	}
 	add("1")
-	mentions(t, sh.MustRun("ansible-playbook", "-i", "hosts", play(show)).Stdout, `"dev1+prod1;"`)
+	bed.Mentions(t, sh.MustRun("ansible-playbook", "-i", "hosts", play(show)).Stdout, `"dev1+prod1;"`)
 	add("2")
-	mentions(t, sh.MustRun("ansible-playbook", "-i", "hosts", "--flush-cache", play(show)).Stdout, `"dev1+dev2+prod1+prod2;"`)
+	bed.Mentions(t, sh.MustRun("ansible-playbook", "-i", "hosts", "--flush-cache", play(show)).Stdout, `"dev1+dev2+prod1+prod2;"`)
 	add("3")
 	out := sh.MustRun("ansible-playbook", "-i", "hosts", play(show+"- meta: refresh_inventory\n"+show))
-	mentions(t, out.Stdout, `"dev1+dev2+prod1+prod2;"`, `"dev1+dev2+dev3+prod1+prod2+prod3;"`)
+	bed.Mentions(t, out.Stdout, `"dev1+dev2+prod1+prod2;"`, `"dev1+dev2+dev3+prod1+prod2+prod3;"`)
 }
 
 func TestPluginErrorsReachTheUser(t *testing.T) {
@@ -175,36 +175,36 @@ func TestPluginErrorsReachTheUser(t *testing.T) {
 		sh.Write(fmt.Sprintf("hosts/%x.yml", crc32.ChecksumIEEE([]byte(keys))), plugin+keys)
 	}
 	out := sh.Run("ansible-inventory", "--list", "-i", "hosts")
-	mentions(t, out.Stderr, slices.Collect(maps.Values(cases))...)
-	equal(t, "hosts", parse(t, out).hosts(), "")
+	bed.Mentions(t, out.Stderr, slices.Collect(maps.Values(cases))...)
+	bed.Equal(t, "hosts", parse(t, out).hosts(), "")
 }
 
 func TestStrictFailsOnAnUndefinedVariable(t *testing.T) {
 	t.Parallel()
 	sh := newShell(t, project(t).Env()...)
 	out := sh.Run("ansible-inventory", "--list", "-i", sh.Write("a.yml", plugin+"strict: true\ncompose: {ip: hcloud_ipv4}"))
-	equal(t, "fails", out.Code != 0, true)
-	mentions(t, out.Stderr, "Could not set ip for host db-1")
+	bed.Equal(t, "fails", out.Code != 0, true)
+	bed.Mentions(t, out.Stderr, "Could not set ip for host db-1")
 }
 
 func TestPluginPrefersTheCollectionsOwnBinary(t *testing.T) {
 	t.Parallel()
 	sh := newShell(t, append(project(t).Env(), "HETZNER_STAGE=prod")...)
 	config, stale := sh.Write("a.yml", plugin), sh.Write("stale/"+binary, "#!/bin/sh\nexit 3\n")
-	must(t, os.Chmod(stale, 0o700))
+	bed.Must(t, os.Chmod(stale, 0o700))
 	sh.Env = append(sh.Env, "PATH="+filepath.Dir(stale))
 	bundled := sh.Link(filepath.Join(collection, "bin", binary), bed.Binary(t, binary))
-	equal(t, "hosts", list(t, sh, "-i", config).hosts(), "web-1")
+	bed.Equal(t, "hosts", list(t, sh, "-i", config).hosts(), "web-1")
 
-	must(t, os.Remove(bundled))
-	must(t, os.Remove(stale))
-	mentions(t, sh.Run("ansible-inventory", "--list", "-i", config).Stderr, binary+" is neither in", "nor on PATH; install")
+	bed.Must(t, os.Remove(bundled))
+	bed.Must(t, os.Remove(stale))
+	bed.Mentions(t, sh.Run("ansible-inventory", "--list", "-i", config).Stderr, binary+" is neither in", "nor on PATH; install")
 }
 
 func TestAnsibleDoc(t *testing.T) {
 	t.Parallel()
 	sh := newShell(t, "ANSIBLE_INVENTORY_PLUGINS="+collection+"/plugins/inventory")
 	out := sh.MustRun("ansible-doc", "-t", "inventory", "hstage.hcloud.inventory", "netgo-hcloud")
-	mentions(t, out.Stdout, "connect_with", "keyed_groups", "cache_plugin", "any_unparsed_is_failed", "ANSIBLE_INVENTORY_PLUGINS")
-	equal(t, "stderr", out.Stderr, "")
+	bed.Mentions(t, out.Stdout, "connect_with", "keyed_groups", "cache_plugin", "any_unparsed_is_failed", "ANSIBLE_INVENTORY_PLUGINS")
+	bed.Equal(t, "stderr", out.Stderr, "")
 }

@@ -19,29 +19,29 @@ func TestEveryWayInGivesTheSameStage(t *testing.T) {
 	cloud := project(t)
 	sh := newShell(t, cloud.Env()...)
 	want := list(t, sh, "-i", script(t, sh, "mon café/dev.hstage", "stage: dev"))
-	equal(t, "groups", want.Groups, table{
+	bed.Equal(t, "groups", want.Groups, table{
 		"hcloud": "control-1 db-1 node-1", "stage_dev": "control-1 db-1 node-1", "db": "db-1",
 		"kube_control_plane": "control-1", "kube_node": "node-1", "etcd": "control-1", "k8s_cluster": "control-1 node-1",
 	})
 	node := want.Vars["node-1"]
-	equal(t, "variables", []any{node["ansible_host"], node["ansible_ssh_host"], node["stage_server_ip"], node["stage_public_ingress_loadbalancer_ip"]},
+	bed.Equal(t, "variables", []any{node["ansible_host"], node["ansible_ssh_host"], node["stage_server_ip"], node["stage_public_ingress_loadbalancer_ip"]},
 		[]any{"10.0.0.3", "10.0.0.3", "-", "203.0.113.100"})
 
-	equal(t, "the plugin", list(t, sh, "-i", sh.Write("anything.yaml", plugin+"stage: dev")), want)
+	bed.Equal(t, "the plugin", list(t, sh, "-i", sh.Write("anything.yaml", plugin+"stage: dev")), want)
 
 	sh.Env = append(sh.Env, "HETZNER_STAGE=dev")
-	equal(t, "the bare binary", list(t, sh, "-i", bed.Binary(t, binary)), want)
+	bed.Equal(t, "the bare binary", list(t, sh, "-i", bed.Binary(t, binary)), want)
 
 	shim, err := os.ReadFile(bed.Repo(t, "ansible/plugins/inventory/netgo-hcloud.py"))
-	must(t, err)
+	bed.Must(t, err)
 	sh.Write("plays/inventory_plugins/netgo-hcloud.py", string(shim))
-	equal(t, "a copy of the shim", list(t, sh, "--playbook-dir", "plays", "-i", sh.Write("netgo-hcloud.yml", "plugin: netgo-hcloud")), want)
+	bed.Equal(t, "a copy of the shim", list(t, sh, "--playbook-dir", "plays", "-i", sh.Write("netgo-hcloud.yml", "plugin: netgo-hcloud")), want)
 
 	// As its users have it: no collection, and the token in its own variable, whatever else is exported.
 	sh.Env = append(sh.Env, "ANSIBLE_COLLECTIONS_PATH="+sh.Home, "ANSIBLE_INVENTORY_PLUGINS="+filepath.Join(sh.Dir, collection, "plugins/inventory"),
 		"HCLOUD_TOKEN=another", "HETZNER_CLOUD_TOKEN="+cloud.Token, "HETZNER_STAGE=prod")
 	old := sh.Write("dev-netgo-hcloud.yml", "plugin: netgo-hcloud\napi_token:\nstage: dev\nstage_kube: dev\nlabel_selector: stage=dev\n")
-	equal(t, "a netgo-hcloud file", list(t, sh, "-i", old), want)
+	bed.Equal(t, "a netgo-hcloud file", list(t, sh, "-i", old), want)
 }
 
 func TestHeatPlaybooksKeepWorking(t *testing.T) {
@@ -49,15 +49,15 @@ func TestHeatPlaybooksKeepWorking(t *testing.T) {
 	sh := newShell(t, overcloud(t, `{"serial": 12345678901234567890123}`).Env()...)
 	bed.WriteFile(t, sh.Home, "heat-ansible-inventory.conf", "[DEFAULT]\nstack = overcloud\ngroup_regex = controller|workers\n")
 	want := parse(t, sh.MustRun("ansible-inventory", "--list", "-i", sh.Link("heat.py", bed.Binary(t, binary))))
-	equal(t, "groups", want.Groups, table{
+	bed.Equal(t, "groups", want.Groups, table{
 		"stack_overcloud": "192.0.2.11 192.0.2.12", "controller": "192.0.2.11", "workers": "192.0.2.12",
 		"oc-controller": "192.0.2.11", heatsim.ID("oc-controller"): "192.0.2.11", "oc-worker-0": "192.0.2.12", heatsim.ID("oc-worker-0"): "192.0.2.12",
 	})
-	equal(t, "variables", want.Vars["192.0.2.11"], map[string]any{
+	bed.Equal(t, "variables", want.Vars["192.0.2.11"], map[string]any{
 		"heat_metadata": map[string]any{"serial": json.Number("12345678901234567890123")},
 		"instance_id":   heatsim.ID("oc-controller"), "instance_status": "ACTIVE", "instance_image_id": heatsim.ImageID,
 	})
-	equal(t, "the plugin", parse(t, sh.MustRun("ansible-inventory", "--list", "-i", sh.Write("heat.yml", plugin+"source: heat"))), want)
+	bed.Equal(t, "the plugin", parse(t, sh.MustRun("ansible-inventory", "--list", "-i", sh.Write("heat.yml", plugin+"source: heat"))), want)
 }
 
 func TestCloudTextIsNeverEvaluated(t *testing.T) {
@@ -85,7 +85,7 @@ func TestCloudTextIsNeverEvaluated(t *testing.T) {
 	// The plugin runs twice, the second time from Ansible's cache.
 	for _, source := range []string{script(t, sh, "trap.hstage", keys), viaPlugin, viaPlugin} {
 		out := sh.MustRun("ansible-playbook", "-i", source, play).Stdout
-		mentions(t, out, "{% set x = 6 * 7 %}{{ x }}", "[% 6 * 7 %]", `["`+trap+`"]`, `"n__ 6 * 7 __"`)
+		bed.Mentions(t, out, "{% set x = 6 * 7 %}{{ x }}", "[% 6 * 7 %]", `["`+trap+`"]`, `"n__ 6 * 7 __"`)
 		if strings.Contains(out, "42") {
 			t.Errorf("%s: a template was evaluated:\n%s", source, out)
 		}
@@ -96,24 +96,24 @@ func TestExamples(t *testing.T) {
 	t.Parallel()
 	hetzner, heat := project(t), overcloud(t, "")
 	sh := newShell(t, append(hetzner.Env(), "SHOP_TOKEN="+hetzner.Token)...)
-	must(t, os.CopyFS(sh.Dir, os.DirFS(bed.Repo(t, "examples/inventory"))))
+	bed.Must(t, os.CopyFS(sh.Dir, os.DirFS(bed.Repo(t, "examples/inventory"))))
 	bed.WriteFile(t, sh.Home, ".config/openstack/clouds.yaml", "clouds: {lab: {auth: {auth_url: '"+heat.AuthURL+"', "+
 		"application_credential_id: "+heatsim.CredentialID+", application_credential_secret: "+heatsim.CredentialSecret+"}}}")
 
 	dev := list(t, sh, "-i", "dev.hstage", "-i", "dev.yml")
-	equal(t, "groups", []string{dev.Groups["location_nbg1"], dev.Groups["private_only"], dev.Groups["os_debian"]}, []string{"node-1", "db-1 node-1", "control-1"})
-	equal(t, "a composed variable", dev.Vars["db-1"]["ansible_user"], "root")
+	bed.Equal(t, "groups", []string{dev.Groups["location_nbg1"], dev.Groups["private_only"], dev.Groups["os_debian"]}, []string{"node-1", "db-1 node-1", "control-1"})
+	bed.Equal(t, "a composed variable", dev.Vars["db-1"]["ansible_user"], "root")
 
 	both := list(t, sh, "-i", "two-clouds.hstage")
-	equal(t, "hosts of both clouds", both.hosts(), "control-1 db-1 node-1 oc-controller oc-worker-0")
-	equal(t, "a group from Heat", both.Groups["workers"], "oc-worker-0")
+	bed.Equal(t, "hosts of both clouds", both.hosts(), "control-1 db-1 node-1 oc-controller oc-worker-0")
+	bed.Equal(t, "a group from Heat", both.Groups["workers"], "oc-worker-0")
 
 	// Only the examples' ansible.cfg makes Ansible fail with its inventory.
 	sh.Env = slices.DeleteFunc(sh.Env, func(entry string) bool { return strings.HasPrefix(entry, "ANSIBLE_INVENTORY_") })
 	hetzner.Inject(sim.Fault{Kind: sim.APIError, Status: 403, Path: "/load_balancers"})
 	out := sh.Run("ansible-inventory", "--list", "-i", "two-clouds.hstage")
-	equal(t, "fails with no inventory", out.Code != 0 && out.Stdout == "", true)
-	mentions(t, out.Stderr, `source "shop" at`, "listing the load balancers: forbidden")
+	bed.Equal(t, "fails with no inventory", out.Code != 0 && out.Stdout == "", true)
+	bed.Mentions(t, out.Stderr, `source "shop" at`, "listing the load balancers: forbidden")
 }
 
 func TestSignalsEndARunAtOnce(t *testing.T) {
@@ -130,13 +130,13 @@ func TestSignalsEndARunAtOnce(t *testing.T) {
 		var output strings.Builder
 		cmd := sh.Command(bed.Binary(t, binary), config)
 		cmd.Stdout, cmd.Stderr = &output, &output
-		must(t, cmd.Start())
+		bed.Must(t, cmd.Start())
 		<-waiting
-		must(t, cmd.Process.Signal(signal))
-		equal(t, "fails", cmd.Wait() != nil, true)
-		equal(t, "output", output.String(), want)
+		bed.Must(t, cmd.Process.Signal(signal))
+		bed.Equal(t, "fails", cmd.Wait() != nil, true)
+		bed.Equal(t, "output", output.String(), want)
 
 		heal()
-		mentions(t, sh.MustRun(bed.Binary(t, binary), config, "--table").Stdout, "control-1", "web-1")
+		bed.Mentions(t, sh.MustRun(bed.Binary(t, binary), config, "--table").Stdout, "control-1", "web-1")
 	}
 }
