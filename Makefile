@@ -10,8 +10,6 @@ LDFLAGS := -s -w -X github.com/hstage/hstage/internal/version.stamped=$(VERSION)
 export CGO_ENABLED := 0
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
-# The race detector needs a C compiler. `make test RACE=` goes without.
-RACE ?= $(if $(shell command -v "$$(go env CC)"),-race)
 BENCH ?= .
 FUZZTIME ?= 30s
 
@@ -32,9 +30,7 @@ demo: build $(SERVERS) ## Bring up examples/stage, with no account, cluster or D
 	@tools/with-tools demo tools/demo
 
 test: build $(SERVERS) ## Get the tools and run every test
-	HSTAGE_TEST_PREBUILT=1 CGO_ENABLED=$(if $(RACE),1,0) tools/with-tools test go test $(RACE) -count=1 -p=3 -timeout=30m ./...
-	@# Under the race detector the server's fault tests try only a sample, so here they try every case.
-	HSTAGE_TEST_SEEDS=$${HSTAGE_TEST_SEEDS:-600} go test -count=1 ./pkg/server
+	@tools/with-tools test tools/test
 
 bench: build ## Time hstage beside the tools that it replaces; BENCH=Heat picks some
 	HSTAGE_TEST_PREBUILT=1 tools/with-tools bench go test ./test/bench -run '^$$' -bench '$(BENCH)' -benchtime=1x -timeout=2h $(BENCHFLAGS)

@@ -150,21 +150,24 @@ func (w *wire) killAtEachRequest() {
 	requests := w.requests()
 	w.setUp()
 	for _, last := range requests {
-		reached := make(chan struct{})
-		w.set(func(request string, first bool) cluster.Interceptor {
-			if request != last || !first {
+		started := make(chan *process, 1)
+		kill := sync.OnceFunc(func() { _ = (<-started).Process.Kill() }) // the exit code tells
+		// Not the first such request only: that may be a late one from the run killed before.
+		w.set(func(request string, _ bool) cluster.Interceptor {
+			if request != last {
 				return nil
 			}
 			return func(_ http.ResponseWriter, r *http.Request, server http.Handler) {
 				server.ServeHTTP(httptest.NewRecorder(), r)
-				close(reached)
+				kill()
 				<-r.Context().Done()
 			}
 		})
 		run := w.start(deleteAll...)
-		<-reached
-		w.check(run.Process.Kill())
-		run.end()
+		started <- run
+		if out := run.end(); out.Code != -1 {
+			w.Fatalf("a run exited %d before %s, after %v\n%s%s", out.Code, last, w.set(nil), out.Stdout, out.Stderr)
+		}
 		// If it has only read, the next run starts as an undisturbed one does.
 		if slices.ContainsFunc(w.set(nil), isWrite) {
 			w.run(0, deleteAll...)
