@@ -77,6 +77,18 @@ func TestTheREADMEListsEveryPage(t *testing.T) {
 	}
 }
 
+func TestTheREADMEQuotesTheMeasuredFigures(t *testing.T) {
+	rows := regexp.MustCompile(`(?m)^(\| .*? \|).*(\*\*[\d.]+x\*\*)`).FindAllStringSubmatch(page(t, "README.md"), -1)
+	if len(rows) == 0 {
+		t.Error("README.md quotes no figure")
+	}
+	for _, row := range rows {
+		if !regexp.MustCompile(regexp.QuoteMeta(row[1]) + ".*" + regexp.QuoteMeta(row[2])).MatchString(page(t, "docs/performance.md")) {
+			t.Errorf("docs/performance.md does not say %s %s", row[1], row[2])
+		}
+	}
+}
+
 func TestTheTestsThatTheManualNamesExist(t *testing.T) {
 	tests := source(t, func(name string) bool { return strings.HasSuffix(name, "_test.go") })
 	named := regexp.MustCompile("`((?:Test|Fuzz)\\w+)`").FindAllStringSubmatch(page(t, "docs/failures.md"), -1)
