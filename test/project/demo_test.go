@@ -23,7 +23,7 @@ func startDemo(t *testing.T, onLine func(line string, group int)) (output string
 		bed.Binary(t, name)
 	}
 	t.Parallel()
-	scratch, err := os.MkdirTemp("", "demo") // short, as Ansible puts a socket into it
+	scratch, err := os.MkdirTemp("", "demo") //nolint:usetesting // t.TempDir is too long a path for the socket that Ansible puts there
 	if err != nil {
 		t.Fatal(err)
 	}
