@@ -3,7 +3,6 @@ package apply_test
 import (
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -103,13 +102,10 @@ func status(code int) cluster.Interceptor {
 }
 
 var faults = map[string]cluster.Interceptor{
-	"429":   status(http.StatusTooManyRequests),
-	"503":   status(http.StatusServiceUnavailable),
-	"reset": func(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) },
-	"lost reply": func(_ http.ResponseWriter, r *http.Request, server http.Handler) {
-		server.ServeHTTP(httptest.NewRecorder(), r)
-		panic(http.ErrAbortHandler)
-	},
+	"429":        status(http.StatusTooManyRequests),
+	"503":        status(http.StatusServiceUnavailable),
+	"reset":      cluster.Reset,
+	"lost reply": cluster.LoseReply,
 	"truncated body": func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 		whole := httptest.NewRecorder()
 		server.ServeHTTP(whole, r)
@@ -137,11 +133,7 @@ func TestARunRecoversFromAFaultAtAnyRequest(t *testing.T) {
 
 func TestAHangAtAnyRequestEndsAndIsFinishedByTheNextRun(t *testing.T) {
 	u := newUser(t)
-	hang := func(_ http.ResponseWriter, r *http.Request, _ http.Handler) {
-		_, _ = io.Copy(io.Discard, r.Body) // or the server would not notice the client leave
-		<-r.Context().Done()
-	}
-	u.eachRequest(hang, func(hit func() string) {
+	u.eachRequest(cluster.Hang, func(hit func() string) {
 		if o := u.run("apply", newRelease, append(release, "--request-timeout=400ms")...); o.Code != 0 { // on a busy machine, others time out too
 			u.contains(o.Stderr, "error: ")
 			u.given(newRelease, release...)

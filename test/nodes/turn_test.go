@@ -2,7 +2,6 @@ package nodes_test
 
 import (
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -14,13 +13,10 @@ import (
 )
 
 var wireFaults = map[string]cluster.Interceptor{
-	"429":     refusal(http.StatusTooManyRequests),
-	"503":     refusal(http.StatusServiceUnavailable),
-	"a reset": func(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) },
-	"a lost reply": func(_ http.ResponseWriter, r *http.Request, server http.Handler) {
-		server.ServeHTTP(httptest.NewRecorder(), r)
-		panic(http.ErrAbortHandler)
-	},
+	"429":          refusal(http.StatusTooManyRequests),
+	"503":          refusal(http.StatusServiceUnavailable),
+	"a reset":      cluster.Reset,
+	"a lost reply": cluster.LoseReply,
 	"a truncated body": func(out http.ResponseWriter, r *http.Request, server http.Handler) {
 		reply := httptest.NewRecorder()
 		server.ServeHTTP(reply, r)
@@ -30,11 +26,6 @@ var wireFaults = map[string]cluster.Interceptor{
 		out.(http.Flusher).Flush()
 		panic(http.ErrAbortHandler)
 	},
-}
-
-func hang(_ http.ResponseWriter, r *http.Request, _ http.Handler) {
-	_, _ = io.Copy(io.Discard, r.Body) // or the server would not notice the client go
-	<-r.Context().Done()
 }
 
 // step is a request at its place in a run: the same read after a further write is another step.
@@ -123,7 +114,7 @@ func (w *wire) hangAtEachRequest() {
 			if try > 5 {
 				w.Fatalf("no run reached %v", steps)
 			}
-			out, taken := w.runWith(hang, steps, "--request-timeout=1s", "--timeout=3s")
+			out, taken := w.runWith(cluster.Hang, steps, "--request-timeout=1s", "--timeout=3s")
 			if out.Code != 0 {
 				if out.Code != 1 || !strings.Contains(out.Stderr, "error: ") || strings.Contains(out.Stderr, "error: context") {
 					w.Errorf("a hang at %v ended unclearly, with %d\n%s", steps, out.Code, out.Stderr)

@@ -29,6 +29,21 @@ type Proxy struct {
 // Interceptor handles a request in the API server's place, and may pass it on to server.
 type Interceptor func(w http.ResponseWriter, r *http.Request, server http.Handler)
 
+// Reset is an Interceptor that drops the connection before the server has the request.
+func Reset(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) }
+
+// LoseReply is an Interceptor that drops the connection after the server has acted.
+func LoseReply(_ http.ResponseWriter, r *http.Request, server http.Handler) {
+	server.ServeHTTP(httptest.NewRecorder(), r)
+	panic(http.ErrAbortHandler)
+}
+
+// Hang is an Interceptor that stays silent until the client gives up.
+func Hang(_ http.ResponseWriter, r *http.Request, _ http.Handler) {
+	_, _ = io.Copy(io.Discard, r.Body) // or the server would not notice the client go
+	<-r.Context().Done()
+}
+
 // Request is one that passed a Proxy.
 type Request struct {
 	Method, Path string
