@@ -44,7 +44,9 @@ func Line(text string) string {
 
 // Fail prints err and returns the exit code for it.
 func Fail(stderr io.Writer, err error) int {
-	fmt.Fprintln(stderr, "error:", Text(err.Error()))
+	if !ReaderGone(err) {
+		fmt.Fprintln(stderr, "error:", Text(err.Error()))
+	}
 	return 1
 }
 

@@ -26,6 +26,15 @@ func ReadFile(path string, limit int64) ([]byte, error) {
 // Read returns all of r as UTF-8 without a byte order mark, and stops at once past limit bytes.
 // Line endings stay as they are. Every error starts with name, and none quotes the content.
 func Read(r io.Reader, name string, limit int64) ([]byte, error) {
+	data, err := ReadBytes(r, name, limit)
+	if err != nil {
+		return nil, err
+	}
+	return Decode(data, name)
+}
+
+// ReadBytes is Read for content that must stay byte for byte.
+func ReadBytes(r io.Reader, name string, limit int64) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, limit+1))
 	if err != nil {
 		return nil, named(name, err)
@@ -33,7 +42,7 @@ func Read(r io.Reader, name string, limit int64) ([]byte, error) {
 	if int64(len(data)) > limit {
 		return nil, fmt.Errorf("%s: larger than the limit of %s", name, size(limit))
 	}
-	return Decode(data, name)
+	return data, nil
 }
 
 // Decode is Read for bytes that are already in memory.

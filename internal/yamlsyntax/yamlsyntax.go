@@ -41,32 +41,32 @@ func (t Text) Documents() ([]*yaml.Node, error) {
 	}
 }
 
-const noBreakSpace = "\u00a0" // comes with text copied from a web page
+const noBreakSpace = '\u00a0' // comes with text copied from a web page
 
 func (t Text) explain(err error) error {
 	cause, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
 		return fmt.Errorf("%s: %w", t.Name, err)
 	}
-	lines := strings.Split(strings.TrimRight(string(t.Content), "\r\n"), "\n")
 	line, message := cause.Mark.Line, cause.Message
 	if line == 0 {
 		line = 1 + bytes.Count(t.Content[:min(max(cause.Mark.Index, 0), len(t.Content))], []byte("\n"))
 	}
-	line = min(line, len(lines))
-	indent := strings.TrimSuffix(lines[line-1], strings.TrimLeft(lines[line-1], " \t"))
+	previous, at := t.around(line)
+	line, text := max(at.number, 1), at.text
+	indent := text[:len(text)-len(bytes.TrimLeft(text, " \t"))]
 	switch {
 	case strings.Contains(message, "unknown anchor"): // not quoted: it may be a password that starts with *
 		message = "an alias without an anchor; put text that starts with * in quotes"
 	case strings.Contains(message, "max depth"):
 		message = fmt.Sprintf("nested more than %d levels deep", t.MaxDepth)
-	case strings.Contains(indent, "\t"):
+	case bytes.ContainsRune(indent, '\t'):
 		message = "a tab in the indentation; YAML is indented with spaces"
-	case strings.HasPrefix(strings.TrimSpace(lines[line-1]), "```"):
+	case bytes.HasPrefix(text[len(indent):], []byte("```")):
 		message = "a Markdown code fence; remove the lines that start with ```"
-	case strings.Contains(lines[line-1], noBreakSpace) || strings.Contains(lines[max(line-2, 0)], noBreakSpace):
-		if !strings.Contains(lines[line-1], noBreakSpace) {
-			line--
+	case bytes.ContainsRune(text, noBreakSpace) || bytes.ContainsRune(previous.text, noBreakSpace):
+		if !bytes.ContainsRune(text, noBreakSpace) {
+			line = previous.number
 		}
 		message = "a no-break space (U+00A0), which YAML does not take for a space"
 	case cause.ContextMsg != "" && cause.ContextMark.Line > 0 && cause.ContextMark.Line != line:
@@ -75,4 +75,23 @@ func (t Text) explain(err error) error {
 		message = "invalid YAML: " + message
 	}
 	return fmt.Errorf("%s:%d: %s", t.Name, t.Offset+line, message)
+}
+
+type textLine struct {
+	number int
+	text   []byte
+}
+
+// around returns the wanted line, or the last if there are fewer, and the one before it that is neither
+// empty nor a comment.
+func (t Text) around(wanted int) (previous, at textLine) {
+	for text := range bytes.Lines(bytes.TrimRight(t.Content, "\r\n")) {
+		if content := bytes.TrimLeft(at.text, " \t\r\n"); len(content) > 0 && content[0] != '#' {
+			previous = at
+		}
+		if at = (textLine{at.number + 1, text}); at.number == wanted {
+			break
+		}
+	}
+	return previous, at
 }

@@ -32,11 +32,14 @@ func jsonDocuments(text []byte) (roots []*yaml.Node, isJSON bool) {
 	return roots, errors.Is(err, io.EOF)
 }
 
-var jsonComment = regexp.MustCompile(`(?m)(^|[,{\[])[ \t]*/[/*]`)
+var (
+	jsonComment = regexp.MustCompile(`(?m)(^|[,{\[])[ \t]*/[/*]`)
+	jsonStart   = regexp.MustCompile(`^\s*(/[/*]|\{\s*["/])`) // a pipe or a URL has no extension
+)
 
 // commentInJSON finds what YAML's parser would take for the start of the next key.
 func (d document) commentInJSON() error {
-	if !strings.EqualFold(filepath.Ext(d.file), ".json") {
+	if !strings.EqualFold(filepath.Ext(d.file), ".json") && !jsonStart.Match(d.text) {
 		return nil
 	}
 	at := jsonComment.FindIndex(d.text)

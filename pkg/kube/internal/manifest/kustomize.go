@@ -2,26 +2,30 @@ package manifest
 
 import (
 	"bytes"
-	"errors"
+	"context"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"regexp"
 	"strings"
+	"sync"
 
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
 // quotedContent matches where kustomize's errors quote an object, a patch or a generator's literal.
 var quotedContent = regexp.MustCompile("(?s)(map\\[|\\{|`|patch: |literal source|patch from|unknown anchor).*")
 
-func loadKustomization(folder string) ([]Object, error) {
+func loadKustomization(ctx context.Context, folder string) ([]Object, error) {
 	name := withoutCredentials(folder)
-	disk := &guardedDisk{FileSystem: filesys.MakeFsOnDisk()}
-	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(disk, folder)
-	if disk.refusal != nil {
-		return nil, fmt.Errorf("kustomization %s: %w", name, disk.refusal)
+	guard := newGuard()
+	built, err := guard.build(ctx, folder)
+	if err != nil && guard.refusal != nil {
+		return nil, fmt.Errorf("kustomization %s: %w", name, guard.refusal)
 	}
 	if err != nil {
 		reason := quotedContent.ReplaceAllString(strings.ReplaceAll(err.Error(), folder, name), "$1 ... (cut, as it may hold a secret)")
@@ -29,9 +33,10 @@ func loadKustomization(folder string) ([]Object, error) {
 	}
 	var objects []Object
 	for _, resource := range built.Resources() {
+		keysAsText(resource.YNode())
 		text, err := resource.MarshalJSON()
 		if err != nil {
-			return nil, fmt.Errorf("kustomization %s: %s cannot be written as JSON; is one of its keys not text?", name, resource.CurId())
+			return nil, fmt.Errorf("kustomization %s: %s cannot be written as JSON; does it hold .inf or .nan?", name, resource.CurId())
 		}
 		found, err := ParseGenerated(name, text)
 		if err != nil {
@@ -42,29 +47,70 @@ func loadKustomization(folder string) ([]Object, error) {
 	return objects, nil
 }
 
-// guardedDisk holds the files that kustomize reads to our limits on size and aliases, as it has none.
-type guardedDisk struct {
-	filesys.FileSystem
-	refusal error // kustomize would bury it under its attempts to read the path in other ways
+// keysAsText mends keys such as 9000 that kustomize has added, and then cannot write as JSON.
+func keysAsText(node *kyaml.Node) {
+	for i, child := range node.Content {
+		if node.Kind == kyaml.MappingNode && i%2 == 0 && child.Value != "<<" {
+			child.Tag = kyaml.NodeTagString
+		}
+		keysAsText(child)
+	}
 }
 
-func (d *guardedDisk) ReadFile(path string) ([]byte, error) {
+var defaultTransport sync.Mutex
+
+// build runs kustomize with all that it reads passing through the guard. It takes no HTTP client, so
+// the default one's transport is swapped meanwhile; no other part of hstage uses that.
+func (g *guard) build(ctx context.Context, folder string) (built resmap.ResMap, err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // as for a comma in a name
+			err = fmt.Errorf("kustomize cannot build it: %v", cause)
+		}
+	}()
+	defaultTransport.Lock()
+	defer defaultTransport.Unlock()
+	plain := http.DefaultTransport
+	defer func() { http.DefaultTransport = plain }()
+	http.DefaultTransport = roundTripper(func(r *http.Request) (*http.Response, error) { return g.download(ctx, plain, r) })
+	return krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(guardedDisk{filesys.MakeFsOnDisk(), g}, folder)
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+func (g *guard) download(ctx context.Context, transport http.RoundTripper, r *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithTimeout(ctx, urlTimeout)
+	defer cancel()
+	response, err := transport.RoundTrip(r.WithContext(ctx))
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	for r.Response != nil { // back through the redirects, to the URL that the kustomization names
+		r = r.Response.Request
+	}
+	var content []byte
+	if response.StatusCode/100 == 2 {
+		if content, err = g.read(withoutCredentials(r.URL.String()), response.Body); err != nil {
+			return nil, err
+		}
+	}
+	guarded := *response
+	guarded.Body, guarded.ContentLength = io.NopCloser(bytes.NewReader(content)), int64(len(content))
+	return &guarded, nil
+}
+
+type guardedDisk struct {
+	filesys.FileSystem
+	guard *guard
+}
+
+func (d guardedDisk) ReadFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	if len(content) > maxFileSize {
-		d.refusal = fmt.Errorf("%s: larger than the limit of %d MiB", path, maxFileSize>>20)
-	} else if bytes.ContainsRune(content, '&') && bytes.ContainsRune(content, '*') {
-		// Any other fault is for kustomize to judge: this may be a patch, or a generator's file of any kind.
-		if _, err := Parse(path, content); errors.Is(err, errAliasBomb) || errors.Is(err, errTooDeep) {
-			d.refusal = err
-		}
-	}
-	if d.refusal != nil {
-		return nil, d.refusal
-	}
-	return content, err
+	return d.guard.read(path, file)
 }

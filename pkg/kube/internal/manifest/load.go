@@ -26,25 +26,26 @@ type Input struct {
 func Load(ctx context.Context, in Input) ([]Object, error) {
 	var objects []Object
 	var errs []error
+	parser := new(Parser)
 	add := func(found []Object, err error) {
 		objects, errs = append(objects, found...), append(errs, err)
 	}
 	for _, path := range in.Paths {
 		switch {
 		case path == "-":
-			add(loadStream(ctx, "stdin", func() ([]byte, error) { return textfile.Read(in.Stdin, "stdin", maxFileSize) }))
+			add(parser.loadStream(ctx, "stdin", func() ([]byte, error) { return textfile.Read(in.Stdin, "stdin", maxFileSize) }))
 		case strings.HasPrefix(path, "http://") || strings.HasPrefix(path, "https://"):
-			add(loadURL(ctx, path))
+			add(parser.loadURL(ctx, path))
 		default:
 			files, err := expand(path, in.Recursive)
 			add(nil, err)
 			for _, file := range files {
-				add(loadStream(ctx, file, func() ([]byte, error) { return textfile.ReadFile(file, maxFileSize) }))
+				add(parser.loadStream(ctx, file, func() ([]byte, error) { return textfile.ReadFile(file, maxFileSize) }))
 			}
 		}
 	}
 	if in.Kustomize != "" {
-		add(loadKustomization(in.Kustomize))
+		add(loadKustomization(ctx, in.Kustomize))
 	}
 	if ctx.Err() != nil {
 		return nil, errors.New("interrupted while reading the input")
@@ -59,7 +60,7 @@ func Load(ctx context.Context, in Input) ([]Object, error) {
 }
 
 // loadStream gives up when ctx ends, since a pipe or a terminal may never.
-func loadStream(ctx context.Context, name string, read func() ([]byte, error)) ([]Object, error) {
+func (p *Parser) loadStream(ctx context.Context, name string, read func() ([]byte, error)) ([]Object, error) {
 	var text []byte
 	done := make(chan error, 1)
 	go func() {
@@ -74,7 +75,7 @@ func loadStream(ctx context.Context, name string, read func() ([]byte, error)) (
 		if err != nil {
 			return nil, err
 		}
-		return Parse(name, text)
+		return p.Parse(name, text)
 	}
 }
 

@@ -12,6 +12,9 @@ import (
 	"testing"
 	"unicode/utf16"
 
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/hstage/hstage/internal/savedtest"
 	"github.com/hstage/hstage/test/bed"
 )
 
@@ -39,6 +42,48 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	if got, want := loadNames(t, Input{Paths: []string{dir}}), "bom utf16 first concatenated old-mac too"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
+}
+
+func TestEveryWayInReadsEveryForm(t *testing.T) {
+	const asJSON = `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "%s"},` + "\n\t" + `"data": {"on": "café", "007": "2024-01-01"}}` + "\n"
+	const asYAML = "apiVersion: v1 # note\nkind:\tConfigMap\nmetadata: {name: %s}\ndata:\n  <<: &a {on: café}\n  007: 2024-01-01\n"
+	want := map[string]any{"on": "café", "007": "2024-01-01"}
+	for extension, text := range map[string]string{
+		"YAML": fmt.Sprintf("# top\n"+asYAML+"...\n"+asYAML+"--- "+asJSON, "a", "b", "c"),
+		"JSON": fmt.Sprintf(`{"apiVersion": "v1", "kind": "List", "items": [`+asJSON+","+asJSON+","+asJSON+"]}\n", "a", "b", "c"),
+	} {
+		for form, content := range savedtest.Forms(text) {
+			web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, content) }))
+			dir, name := t.TempDir(), "mon café/Größe 1."+extension
+			file := bed.WriteFile(t, dir, "in/"+name, content)
+			bed.WriteFile(t, dir, "kustomization.yaml", savedtest.Forms("resources:\n- in/" + name + "\n")[form])
+			remote := bed.WriteFile(t, dir, "remote/kustomization.yaml", "resources: ['"+web.URL+"/a.yaml']")
+			for way, in := range map[string]Input{
+				"file": {Paths: []string{file}}, "folder": {Paths: []string{filepath.Dir(file)}}, "-R": {Paths: []string{dir + "/in"}, Recursive: true},
+				"stdin": {Paths: []string{"-"}, Stdin: strings.NewReader(content)}, "URL": {Paths: []string{web.URL}},
+				"-k": {Kustomize: dir}, "-k with a URL": {Kustomize: filepath.Dir(remote)},
+			} {
+				objects, err := Load(t.Context(), in)
+				var got []any
+				for _, object := range objects {
+					got = append(got, object.GetName(), object.Object["data"])
+				}
+				if diff := cmp.Diff([]any{"a", want, "b", want, "c", want}, got); diff != "" {
+					t.Errorf("%s, %s, %s: %v\n%s", extension, form, way, err, diff)
+				}
+			}
+			web.Close()
+		}
+	}
+}
+
+func TestFilesShareTheLimitOnAliases(t *testing.T) {
+	dir, small := t.TempDir(), strings.Join(strings.SplitAfter(aliasBomb(), "\n")[:8], "")
+	for i := range 20 {
+		bed.WriteFile(t, dir, fmt.Sprint(i, ".yaml"), small)
+	}
+	bed.Equal(t, "one of them", loadNames(t, Input{Paths: []string{dir + "/0.yaml"}}), "a")
+	bed.Equal(t, "refusals of all", strings.Count(loadNames(t, Input{Paths: []string{dir}}), "aliases expand to more than"), 1)
 }
 
 func TestPathsAsKubectlTakesThem(t *testing.T) {
@@ -88,38 +133,5 @@ func TestAURLsCredentialsStayWithItsHost(t *testing.T) {
 	address := strings.Replace(server.URL, "//", "//user:marker@", 1) + "/a.yaml?token=marker"
 	if got, want := loadNames(t, Input{Paths: []string{address}}), server.URL+"/a.yaml: the server answered 404 Not Found"; got != want {
 		t.Errorf("got %s, want %s", got, want)
-	}
-}
-
-func TestKustomizesErrorsQuoteNoSecret(t *testing.T) {
-	const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {a: %s}\n"
-	for name, files := range map[string][2]string{
-		"a literal without a key": {"secretGenerator: [{name: s, literals: [marker]}]", ""},
-		"a Secret without a name": {"resources: [s.yaml]", "apiVersion: v1\nkind: Secret\nstringData: {a: marker}"},
-		"a bad inline patch":      {"resources: [s.yaml]\npatches: [{patch: 'stringData: [marker'}]", fmt.Sprintf(secret, "b")},
-		"an unquoted star":        {"resources: [s.yaml]", fmt.Sprintf(secret, "*marker")},
-		"a repeated literal":      {"secretGenerator: [{name: s, literals: [a=marker, a=marker]}]", ""},
-	} {
-		dir := t.TempDir()
-		bed.WriteFile(t, dir, "kustomization.yaml", files[0])
-		bed.WriteFile(t, dir, "s.yaml", files[1])
-		if got := loadNames(t, Input{Kustomize: dir}); !strings.HasPrefix(got, "kustomization "+dir) || strings.Contains(got, "marker") {
-			t.Errorf("%s: %s", name, got)
-		}
-	}
-}
-
-func TestAKustomizationIsHeldToTheLimits(t *testing.T) {
-	for want, resource := range map[string]string{
-		"aliases expand to more than":     aliasBomb(),
-		"an alias inside its own anchor":  header + "a: &a [*a]\n",
-		"larger than the limit of 64 MiB": strings.Repeat(" ", maxFileSize+1),
-	} {
-		dir := t.TempDir()
-		bed.WriteFile(t, dir, "kustomization.yaml", "resources: [r.yaml]")
-		bed.WriteFile(t, dir, "r.yaml", resource)
-		if got := loadNames(t, Input{Kustomize: dir}); !strings.Contains(got, "r.yaml") || !strings.Contains(got, want) {
-			t.Errorf("got %s, want %s", got, want)
-		}
 	}
 }

@@ -14,27 +14,13 @@ import (
 	"github.com/hstage/hstage/pkg/kube/internal/parallel"
 )
 
-// Limits on one file. The API server takes 3 MiB an object, and real schemas nest about 60 deep.
-const (
-	maxFileSize = 64 << 20
-	maxDepth    = 500
-	maxAliased  = 500_000 // values that aliases stand for; 64 bytes of text count as one
-	// maxEntries counts lines and commas, which bound the values: each takes some 200 bytes to parse.
-	maxEntries = 2_000_000
-)
-
-var (
-	errAliasBomb = fmt.Errorf("aliases expand to more than %d values", maxAliased)
-	errTooDeep   = fmt.Errorf("nested more than %d levels deep, or an alias inside its own anchor", maxDepth)
-)
-
 // document is a part of a file that parses by itself.
 type document struct {
 	file      string
 	text      []byte
 	offset    int           // lines before it
 	generated bool          // its lines mean nothing to the user
-	aliased   *atomic.Int64 // shared by the file's documents
+	aliased   *atomic.Int64 // the Parser's
 	inAlias   bool
 }
 
@@ -45,28 +31,27 @@ func (d document) at(node *yaml.Node) Position {
 	return Position{File: d.file, Line: d.offset + node.Line}
 }
 
+// Parser reads the files of one input, which share the limit on aliases. Past it, it reads no more.
+type Parser struct{ aliased atomic.Int64 }
+
 // Parse reads the objects in UTF-8 text, YAML or JSON. Its error lists every faulty document.
-func Parse(name string, text []byte) ([]Object, error) {
-	return parse(document{file: name, text: text})
+func (p *Parser) Parse(name string, text []byte) ([]Object, error) {
+	return parse(document{file: name, text: text, aliased: &p.aliased})
 }
 
-// ParseGenerated is Parse for text that no user has seen, so that positions have no line.
+// ParseGenerated is Parse for JSON that no user has seen, so that positions have no line.
 func ParseGenerated(name string, text []byte) ([]Object, error) {
-	return parse(document{file: name, text: text, generated: true})
+	return parse(document{file: name, text: text, generated: true, aliased: new(atomic.Int64)})
 }
 
 func parse(file document) ([]Object, error) {
-	file.aliased = new(atomic.Int64)
-	if !bytes.Contains(file.text, []byte("\n")) {
-		file.text = bytes.ReplaceAll(file.text, []byte("\r"), []byte("\n"))
+	file.text = plainLines(file.text)
+	documents, err := file.split()
+	if err != nil {
+		return nil, err
 	}
-	if bytes.Count(file.text, []byte("\n"))+bytes.Count(file.text, []byte(",")) > maxEntries {
-		return nil, fmt.Errorf("%s: more than the limit of %d lines and commas; split it into several files", file.file, maxEntries)
-	}
-	file.text = bytes.ReplaceAll(file.text, []byte("\n\ufeff"), []byte("\n")) // files joined with cat keep their byte order marks
-	documents := file.split()
 	objects, errs := make([][]Object, len(documents)), make([]error, len(documents))
-	err := parallel.Each(documents, runtime.GOMAXPROCS(0), func(i int, d document) error {
+	err = parallel.Each(documents, runtime.GOMAXPROCS(0), func(i int, d document) error {
 		if file.aliased.Load() <= maxAliased {
 			objects[i], errs[i] = d.parse()
 		}
@@ -78,16 +63,32 @@ func parse(file document) ([]Object, error) {
 	return slices.Concat(objects...), nil
 }
 
+// plainLines undoes an old Mac's line ends, and drops the byte order marks of files joined with cat.
+func plainLines(text []byte) []byte {
+	text = bytes.TrimPrefix(text, []byte("\ufeff")) // from a file that Ansible has read for us
+	if !bytes.Contains(text, []byte("\n")) && bytes.Contains(text, []byte("\r")) {
+		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	}
+	if mark := []byte("\n\ufeff"); bytes.Contains(text, mark) { // ReplaceAll would copy the text anyway
+		text = bytes.ReplaceAll(text, mark, []byte("\n"))
+	}
+	return text
+}
+
+func (d document) roots() ([]*yaml.Node, error) {
+	if roots, isJSON := jsonDocuments(d.text); isJSON {
+		return roots, nil
+	}
+	if err := d.commentInJSON(); err != nil {
+		return nil, err
+	}
+	return yamlsyntax.Text{Name: d.file, Content: d.text, Offset: d.offset, MaxDepth: maxDepth}.Documents()
+}
+
 func (d document) parse() ([]Object, error) {
-	roots, isJSON := jsonDocuments(d.text)
-	if !isJSON {
-		err := d.commentInJSON()
-		if err != nil {
-			return nil, err
-		}
-		if roots, err = (yamlsyntax.Text{Name: d.file, Content: d.text, Offset: d.offset, MaxDepth: maxDepth}).Documents(); err != nil {
-			return nil, err
-		}
+	roots, err := d.roots()
+	if err != nil {
+		return nil, err
 	}
 	var objects []Object
 	for _, root := range roots {
@@ -102,17 +103,20 @@ func (d document) parse() ([]Object, error) {
 
 // split cuts a file at `---` and `...`, which YAML allows at the start of no other line. That lets
 // documents parse at once, and finds one that follows `...` without a `---`.
-func (d document) split() []document {
+func (d document) split() ([]document, error) {
+	if err := checkEntries(d.file, d.text); err != nil {
+		return nil, err
+	}
 	var documents []document
 	start, startLine, end, line := 0, 0, 0, 0
-	hasContent, inDirectives := false, false
+	filled, inDirectives := false, false
 	cut := func() {
-		if hasContent {
+		if filled {
 			part := d
 			part.text, part.offset = d.text[start:end], startLine
 			documents = append(documents, part)
 		}
-		start, startLine, hasContent = end, line, false
+		start, startLine, filled = end, line, false
 	}
 	for text := range bytes.Lines(d.text) {
 		rest, starts := cutMarker(text, "---")
@@ -120,17 +124,26 @@ func (d document) split() []document {
 			cut()
 		}
 		rest, ends := cutMarker(rest, "...")
-		inDirectives = !starts && (inDirectives || (!hasContent && text[0] == '%'))
-		if rest = bytes.TrimSpace(rest); len(rest) > 0 && rest[0] != '#' {
-			hasContent = true
-		}
+		inDirectives = !starts && (inDirectives || (!filled && text[0] == '%'))
+		filled = filled || hasContent(rest)
 		end, line = end+len(text), line+1
 		if ends {
 			cut()
 		}
+		if len(documents) > maxDocuments {
+			break
+		}
 	}
-	cut()
-	return documents
+	if cut(); len(documents) > maxDocuments {
+		return nil, fmt.Errorf("%s: more than the limit of %d documents; split it into several files", d.file, maxDocuments)
+	}
+	return documents, nil
+}
+
+// hasContent reports whether a line is more than space and a comment.
+func hasContent(line []byte) bool {
+	line = bytes.TrimSpace(line)
+	return len(line) > 0 && line[0] != '#'
 }
 
 func cutMarker(line []byte, marker string) (rest []byte, found bool) {

@@ -11,9 +11,11 @@ import (
 	"github.com/hstage/hstage/internal/textfile"
 )
 
-func loadURL(ctx context.Context, address string) ([]Object, error) {
+const urlTimeout = 2 * time.Minute
+
+func (p *Parser) loadURL(ctx context.Context, address string) ([]Object, error) {
 	name := withoutCredentials(address)
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, urlTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
@@ -38,7 +40,7 @@ func loadURL(ctx context.Context, address string) ([]Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Parse(name, text)
+	return p.Parse(name, text)
 }
 
 // withoutCredentials drops the parts of a URL where passwords and tokens travel.

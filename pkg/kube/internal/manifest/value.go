@@ -44,8 +44,12 @@ func (d document) mapping(node *yaml.Node, depth int) (map[string]any, error) {
 	var merged []any
 	for i := 0; i < len(node.Content); i += 2 {
 		key := node.Content[i]
+		repeated := d.inAlias || key.Kind == yaml.AliasNode
 		if key.Kind == yaml.AliasNode {
 			key = key.Alias
+		}
+		if repeated && d.aliased.Add(int64(len(key.Value)/64)) > maxAliased {
+			return nil, d.at(node).Errorf("%w", errAliasBomb)
 		}
 		if key.Kind != yaml.ScalarNode {
 			return nil, d.at(key).Errorf("a key must be text; is this a template that was not rendered?")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,13 +16,13 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"github.com/hstage/hstage/internal/ansible"
-	"github.com/hstage/hstage/pkg/kube/internal/api"
+	"github.com/hstage/hstage/internal/console"
 	"github.com/hstage/hstage/pkg/kube/internal/apply"
 	"github.com/hstage/hstage/pkg/kube/internal/manifest"
 	"github.com/hstage/hstage/pkg/kube/internal/strategy"
 )
 
-func connect(task *ansible.Task) (*api.Client, error) {
+func connectionFlags(task *ansible.Task) (*genericclioptions.ConfigFlags, error) {
 	words, err := shlex.Split(task.Args.String("kubectl_opts"))
 	if err != nil {
 		return nil, errors.New("kubectl_opts has a quote that is not closed")
@@ -33,7 +34,7 @@ func connect(task *ansible.Task) (*api.Client, error) {
 	err = flags.Parse(words)
 	task.Mask(*connection.BearerToken)
 	if err != nil {
-		return nil, fmt.Errorf("kubectl_opts takes connection flags only, such as --context=live: %w", err)
+		return nil, fmt.Errorf("kubectl_opts takes connection flags only, such as --context=live: %w", console.FlagError(err))
 	}
 	if flags.NArg() > 0 { // not quoted: it may be a token that lost its flag
 		return nil, errors.New("kubectl_opts takes connection flags only, and holds a word that is no flag")
@@ -44,7 +45,7 @@ func connect(task *ansible.Task) (*api.Client, error) {
 		}
 		*connection.Namespace = namespace
 	}
-	return api.Connect(connection)
+	return connection, nil
 }
 
 // tables are the module's names for the plugin's tables.
@@ -71,7 +72,8 @@ func engineOptions(task *ansible.Task) (options apply.Options, err error) {
 	return options, err
 }
 
-func load(ctx context.Context, args ansible.Args) ([]manifest.Object, error) {
+func load(ctx context.Context, task *ansible.Task) ([]manifest.Object, error) {
+	args := task.Args
 	switch file := args.String("file"); {
 	case file != "" && args.Given("definition"):
 		return nil, errors.New("parameters are mutually exclusive: file|definition")
@@ -80,21 +82,24 @@ func load(ctx context.Context, args ansible.Args) ([]manifest.Object, error) {
 	case !args.Given("definition"):
 		return nil, errors.New("missing required arguments: file (or definition)")
 	}
-	objects, err := parseDefinition("definition", args.Raw("definition"))
+	if hasBooleanKey(args.Raw("definition")) {
+		task.Warn(`definition has a key "true" or "false", which is what YAML makes of a bare on, off, yes or no; quote such a key`)
+	}
+	objects, err := parseDefinition(new(manifest.Parser), "definition", args.Raw("definition"))
 	if err == nil && len(objects) == 0 {
 		err = errors.New("no objects in definition")
 	}
 	return objects, err
 }
 
-func parseDefinition(name string, value any) ([]manifest.Object, error) {
+func parseDefinition(parser *manifest.Parser, name string, value any) ([]manifest.Object, error) {
 	switch value := value.(type) {
 	case string:
-		return manifest.Parse(name, []byte(value))
+		return parser.Parse(name, []byte(value))
 	case []any:
 		var objects []manifest.Object
 		for i, item := range value {
-			found, err := parseDefinition(fmt.Sprintf("%s[%d]", name, i), item)
+			found, err := parseDefinition(parser, fmt.Sprintf("%s[%d]", name, i), item)
 			if err != nil {
 				return nil, err
 			}
@@ -108,4 +113,18 @@ func parseDefinition(name string, value any) ([]manifest.Object, error) {
 		}
 		return manifest.ParseGenerated(name, text)
 	}
+}
+
+func hasBooleanKey(value any) bool {
+	switch value := value.(type) {
+	case []any:
+		return slices.ContainsFunc(value, hasBooleanKey)
+	case map[string]any:
+		for key, item := range value {
+			if key == "true" || key == "false" || hasBooleanKey(item) {
+				return true
+			}
+		}
+	}
+	return false
 }

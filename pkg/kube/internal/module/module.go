@@ -12,6 +12,7 @@ import (
 
 	"github.com/hstage/hstage/internal/ansible"
 	"github.com/hstage/hstage/internal/console"
+	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply"
 	"github.com/hstage/hstage/pkg/kube/internal/diff"
 )
@@ -38,7 +39,11 @@ func Run(ctx context.Context, path string, stdin io.Reader, stdout io.Writer) in
 }
 
 func run(ctx context.Context, task *ansible.Task) (apply.Report, error) {
-	client, err := connect(task)
+	connection, err := connectionFlags(task)
+	if err != nil {
+		return apply.Report{}, err
+	}
+	client, err := api.Connect(connection)
 	if err != nil {
 		return apply.Report{}, err
 	}
@@ -46,7 +51,7 @@ func run(ctx context.Context, task *ansible.Task) (apply.Report, error) {
 	if err != nil {
 		return apply.Report{}, err
 	}
-	objects, err := load(ctx, task.Args)
+	objects, err := load(ctx, task)
 	if err != nil {
 		return apply.Report{}, err
 	}

@@ -1,0 +1,32 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// Interruptible returns a context for main that ends at Ctrl-C, at SIGTERM, and when the terminal goes.
+// A second Ctrl-C or SIGTERM ends the process at once.
+func Interruptible() context.Context {
+	// Ctrl-C ends the `tee` that reads our output too, and a closing terminal may hang up twice.
+	// Neither may kill a run that is finishing its step.
+	harmless := []os.Signal{syscall.SIGPIPE}
+	ending := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		harmless, ending = append(harmless, syscall.SIGHUP), append(ending, syscall.SIGHUP)
+	}
+	signal.Notify(make(chan os.Signal, 1), harmless...) // signal.Ignore would be inherited by a login helper
+	ctx, stop := signal.NotifyContext(context.Background(), ending...)
+	context.AfterFunc(ctx, stop)
+	return ctx
+}
+
+// ReaderGone reports whether err is from writing to a pipe that was closed, as `head` does with its own.
+func ReaderGone(err error) bool {
+	failed, ok := errors.AsType[*fs.PathError](err)
+	return ok && errors.Is(failed, syscall.EPIPE)
+}
