@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/hstage/hstage/internal/console"
 	"github.com/hstage/hstage/internal/suggest"
 	"github.com/hstage/hstage/pkg/inventory/internal/heat"
 	"github.com/hstage/hstage/pkg/inventory/internal/settings"
@@ -101,7 +102,7 @@ func parseFlags(args []string) (*flags, error) {
 func (f *flags) explain(err error) error {
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
 	if !ok {
-		return err
+		return console.FlagError(err)
 	}
 	if unknown.GetSpecifiedShortnames() != "" { // the rest is not repeated: it may be -pPASSWORD
 		return fmt.Errorf("unknown flag -%s; --help lists the flags", unknown.GetSpecifiedName())

@@ -42,7 +42,7 @@ func (c command) run(ctx context.Context, args []string) (code int) {
 	showVersion := flags.Bool("version", false, "print the version")
 	help := flags.BoolP("help", "h", false, "print this text")
 	if err := flags.Parse(args[min(1, len(args)):]); err != nil {
-		return console.Fail(c.stderr, fmt.Errorf("%w; see hcloud-server --help", err))
+		return console.Fail(c.stderr, fmt.Errorf("%w; see hcloud-server --help", console.FlagError(err)))
 	}
 	switch {
 	case *help:

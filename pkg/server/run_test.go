@@ -10,8 +10,8 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"unicode/utf16"
 
+	"github.com/hstage/hstage/internal/savedtest"
 	"github.com/hstage/hstage/pkg/hetzner/sim"
 	"github.com/hstage/hstage/test/bed"
 )
@@ -46,15 +46,13 @@ func TestTheCommandLine(t *testing.T) {
 
 func TestArgumentFilesAsPeopleSaveThem(t *testing.T) {
 	inWorld(t, realistic, with(running), func(w *world) {
-		clean := fmt.Sprintf("{\r\n\t\"name\": \"a\", \"api_token\": \"%s\\n\", \"api_endpoint\": %q}", w.Token, w.URL)
-		wide := []byte{0xff, 0xfe}
-		for _, unit := range utf16.Encode([]rune(clean)) {
-			wide = append(wide, byte(unit), byte(unit>>8))
+		clean := fmt.Sprintf("{\n\t\"name\": \"a\", \"api_token\": \"%s\\n\", \"api_endpoint\": %q, \"backups\": \"no\"}\n", w.Token, w.URL)
+		for form, content := range savedtest.Forms(clean) {
+			stdout, _, _ := w.shell(bed.WriteFile(w.t, w.t.TempDir(), "a=b/é é.JSON", content))
+			w.contains(form, stdout, `"id":7`)
 		}
-		for name, content := range map[string]string{"a=b/args": clean, "é é.JSON": "\ufeff" + clean, "wide": string(wide)} {
-			stdout, _, _ := w.shell(bed.WriteFile(w.t, w.t.TempDir(), name, content))
-			w.contains(name, stdout, `"id":7`)
-		}
+		_, stderr, _ := w.shell("name=a", "-api_token="+w.Token)
+		w.equal("a flag with a token", stderr, "error: unknown shorthand flag: 'a' in -a; see hcloud-server --help\n")
 	})
 }
 

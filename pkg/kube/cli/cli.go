@@ -50,6 +50,9 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if err == nil {
 		return 0
 	}
+	if console.ReaderGone(err) {
+		return 1
+	}
 	if !a.printedJSON && command.Annotations[reportsJSON] != "" && asksForJSON(args) {
 		_ = a.printJSON(newDocument(nil, err))
 	}
@@ -136,7 +139,7 @@ func flagError(command *cobra.Command, err error) error {
 		typed = "--" + unknown.GetSpecifiedName()
 		command.Flags().VisitAll(func(flag *pflag.Flag) { known = append(known, "--"+flag.Name) })
 	}
-	return fmt.Errorf("%w%s", err, hintOrHelp(command, typed, known))
+	return fmt.Errorf("%w%s", console.FlagError(err), hintOrHelp(command, typed, known))
 }
 
 func hintOrHelp(command *cobra.Command, typed string, known []string) string {

@@ -23,6 +23,8 @@ func TestAMistakeIsOneLineOnStderr(t *testing.T) {
 	for args, want := range map[string]string{
 		"aply":                                 `unknown command "aply"; did you mean apply?`,
 		"apply --dryrun":                       "unknown flag: --dryrun; did you mean --dry-run?",
+		"apply -token=secret":                  "unknown shorthand flag: 't' in -t; see kubectl hstage apply --help",
+		"apply ---token=secret":                "bad flag syntax: a flag starts with two hyphens and its name; see kubectl hstage apply --help",
 		"apply -Z":                             "unknown shorthand flag: 'Z' in -Z; see kubectl hstage apply --help",
 		"apply":                                "no input; give -f PATH or -k DIR",
 		"apply -f a.yaml b.yaml":               `unexpected argument "b.yaml"; each file needs its own -f`,
