@@ -98,6 +98,9 @@ func toDict(value any) (map[string]any, error) {
 	case map[string]any:
 		return value, nil
 	case string:
+		if len(value) > maxDictText {
+			return nil, fmt.Errorf("as text it may have no more than %d MiB", maxDictText>>20)
+		}
 		if strings.HasPrefix(value, "{") {
 			return parseLiteral(value)
 		}

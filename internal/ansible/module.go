@@ -20,8 +20,9 @@ const MaxArgs = 16 << 20
 
 // A value takes far more memory than its text, so their number is limited too.
 const (
-	maxValues = 500_000
-	maxItems  = 20_000 // of an option that is a list or a dict
+	maxValues   = 500_000
+	maxItems    = 20_000  // of an option that is a list or a dict
+	maxDictText = 1 << 20 // of a dict that is written as text
 )
 
 // A refusal quotes what it refuses, which may be huge.

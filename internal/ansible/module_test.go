@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -90,8 +92,9 @@ func TestBadInputIsAFailedResult(t *testing.T) {
 		"{\n\"text\": x}":                 "line 2",
 		`{"text": "a"`:                    "unexpected EOF",
 		`{"raw": [{"a": 1e999, "a": 2}]}`: `the key "a" is given twice`,
-		`{"raw": [` + strings.Repeat("1,", maxValues) + `1]}`: "limit of 500000 values",
-		`{"names": "` + strings.Repeat(",", maxItems) + `"}`:  "names has 20001 entries",
+		`{"raw": [` + strings.Repeat("1,", maxValues) + `1]}`:     "limit of 500000 values",
+		`{"names": "` + strings.Repeat(",", maxItems) + `"}`:      "names has 20001 entries",
+		`{"pairs": "a=` + strings.Repeat("b", maxDictText) + `"}`: "as text it may have no more than 1 MiB",
 		`{} {}`:                              "more follows",
 		`[]`:                                 "not a list",
 		`{"ANSIBLE_MODULE_ARGS": null}`:      "not a NoneType",
@@ -232,6 +235,50 @@ func FuzzArguments(f *testing.F) {
 		for _, input := range []string{input, fmt.Sprintf(`{"pairs": %s}`, quoted), fmt.Sprintf(`{"count": %s}`, quoted)} {
 			if result, _ := run(t, input, nothing); strings.HasPrefix(fmt.Sprint(result["msg"]), "hstage hit a bug") {
 				t.Error(result["msg"])
+			}
+		}
+	})
+}
+
+func FuzzPairs(f *testing.F) {
+	for _, seed := range []string{"a=b=c\x00empty=", `list=[1, "é"]` + "\x00text=[x", "a=1\x00a=2", "=a", "a=[1] 2"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, line string) {
+		words := strings.Split(line, "\x00")
+		got, err := Pairs(words)
+		if err != nil {
+			return
+		}
+		if len(got) != len(words) {
+			t.Fatalf("%q gave %v", words, got)
+		}
+		for _, word := range words {
+			key, text, _ := strings.Cut(word, "=")
+			if _, isList := got[key].([]any); isList != (strings.HasPrefix(text, "[") && json.Valid([]byte(text))) || !isList && got[key] != text {
+				t.Errorf("%q gave %#v", word, got[key])
+			}
+		}
+	})
+}
+
+// FuzzDictAsText writes a dict in the two ways that a playbook can, and expects it back.
+func FuzzDictAsText(f *testing.F) {
+	f.Add("a", `it's "b", \x41 None}`)
+	f.Add("1 :", "é\n\x01\u0085")
+	f.Fuzz(func(t *testing.T, key, value string) {
+		if !utf8.ValidString(key) || !utf8.ValidString(value) {
+			return
+		}
+		want := map[string]any{key: value}
+		escape := strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace
+		texts := []string{repr(want)}
+		if !strings.Contains(key, "=") {
+			texts = append(texts, "'"+escape(key)+"'='"+escape(value)+"'")
+		}
+		for _, text := range texts {
+			if got, err := toDict(text); err == nil && !cmp.Equal(got, want) || err != nil && strconv.CanBackquote(key+value) && !strings.Contains(text, `\U`) {
+				t.Errorf("%s gave %q, %v", text, got, err)
 			}
 		}
 	})

@@ -31,34 +31,41 @@ func Respelt(value any) bool {
 }
 
 // repr spells a decoded JSON value as Python does.
-func repr(value any) string {
-	var items []string
+func repr(value any) string { return string(appendRepr(nil, value)) }
+
+var singleQuoted = strings.NewReplacer(`\\`, `\\`, `\"`, `"`, `'`, `\'`)
+
+// appendRepr appends, because joining would copy the innermost text once for each level around it.
+func appendRepr(text []byte, value any) []byte {
 	switch value := value.(type) {
 	case bool:
 		if value {
-			return "True"
+			return append(text, "True"...)
 		}
-		return "False"
+		return append(text, "False"...)
 	case json.Number:
-		return value.String()
+		return append(text, value...)
 	case string:
 		quoted := strconv.Quote(value)
 		if strings.Contains(value, "'") && !strings.Contains(value, `"`) {
-			return quoted
+			return append(text, quoted...)
 		}
-		return "'" + strings.NewReplacer(`\\`, `\\`, `\"`, `"`, `'`, `\'`).Replace(quoted[1:len(quoted)-1]) + "'"
+		return append(append(append(text, '\''), singleQuoted.Replace(quoted[1:len(quoted)-1])...), '\'')
 	case []any:
+		text = append(text, '[')
 		for _, item := range value {
-			items = append(items, repr(item))
+			text = append(appendRepr(text, item), ", "...)
 		}
-		return "[" + strings.Join(items, ", ") + "]"
+		return append(bytes.TrimSuffix(text, []byte(", ")), ']')
 	case map[string]any:
+		text = append(text, '{')
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			items = append(items, repr(key)+": "+repr(value[key]))
+			text = append(appendRepr(text, key), ": "...)
+			text = append(appendRepr(text, value[key]), ", "...)
 		}
-		return "{" + strings.Join(items, ", ") + "}"
+		return append(bytes.TrimSuffix(text, []byte(", ")), '}')
 	}
-	return "None"
+	return append(text, "None"...)
 }
 
 func typeName(value any) string {
@@ -104,10 +111,12 @@ func parseLiteral(text string) (map[string]any, error) {
 	return nil, errors.New("unable to evaluate string as dictionary")
 }
 
+var jsonEscapes = strings.NewReplacer(`\\`, `\\`, `\'`, `'`, `\"`, `\"`, `"`, `\"`, `\x`, `\u00`)
+
 func tokenToJSON(token string) string {
 	switch token[0] {
 	case '\'', '"':
-		inner := strings.NewReplacer(`\\`, `\\`, `\'`, `'`, `\"`, `\"`, `"`, `\"`, `\x`, `\u00`).Replace(token[1 : len(token)-1])
+		inner := jsonEscapes.Replace(token[1 : len(token)-1])
 		return `"` + inner + `"`
 	case ',':
 		return token[1:]

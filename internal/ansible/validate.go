@@ -97,11 +97,8 @@ func (v validator) resolveAliases(spec Spec, input map[string]any, at place) map
 	return given
 }
 
-// Beyond these, unknown options are not slips of the hand, and seeking the nearest would take long.
-const (
-	maxTypos      = 20
-	maxTypoLength = 100
-)
+// Beyond this many, unknown options are not slips of the hand, and seeking the nearest would take long.
+const maxTypos = 20
 
 func (v validator) refuseUnknown(spec Spec, given map[string]any, at place) error {
 	var names, aliases, unknown []string
@@ -115,7 +112,7 @@ func (v validator) refuseUnknown(spec Spec, given map[string]any, at place) erro
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		if !slices.Contains(names, key) {
 			unknown = append(unknown, at.name(key))
-			if nearest == "" && len(unknown) <= maxTypos && len(key) <= maxTypoLength {
+			if nearest == "" && len(unknown) <= maxTypos {
 				nearest = suggest.Nearest(key, slices.Concat(names, aliases))
 			}
 		}

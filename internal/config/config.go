@@ -23,11 +23,13 @@ import (
 
 // Limits on a file, far above real use.
 const (
-	MaxSize   = 1 << 20
-	maxDepth  = 64
-	maxValues = 200_000  // with aliases expanded
-	maxText   = 16 << 20 // likewise
-	maxShown  = 20       // problems in one error
+	MaxSize     = 1 << 20
+	maxDepth    = 64
+	maxValues   = 200_000  // with aliases expanded
+	maxText     = 16 << 20 // likewise
+	maxPath     = 512      // bytes in the keys that lead to one value, as each value keeps its path
+	maxShown    = 20       // problems in one error
+	maxProblems = 1000     // any more are only counted
 )
 
 // File knows where the keys of a parsed file are, and collects its problems.
@@ -39,6 +41,7 @@ type File struct {
 	rejected map[string]bool
 	misspelt map[string]bool
 	problems []problem
+	unlisted int
 }
 
 type problem struct {
@@ -112,24 +115,30 @@ func (f *File) Errorf(path, format string, args ...any) {
 			break
 		}
 	}
-	f.problems = append(f.problems, problem{f.Line(path), fmt.Sprintf(format, args...)})
+	f.add(f.Line(path), format, args...)
 }
+
+func (f *File) add(line int, format string, args ...any) {
+	if f.full() {
+		f.unlisted++
+		return
+	}
+	f.problems = append(f.problems, problem{line, fmt.Sprintf(format, args...)})
+}
+
+func (f *File) full() bool { return len(f.problems) >= maxProblems }
 
 // Err returns the problems found so far, one "NAME:LINE: message" a line in the file's order, or nil.
 // Of many it names the first and counts the rest.
-func (f *File) Err() error {
-	errs := f.Problems()
-	if more := len(errs) - maxShown; more > 0 {
-		errs = append(errs[:maxShown], fmt.Errorf("%s: and %d more", f.Name, more))
-	}
-	return errors.Join(errs...)
-}
+func (f *File) Err() error { return errors.Join(f.first(maxShown)...) }
 
 // urlPassword finds the password of USER:PASSWORD@HOST, which may be a key, and so part of a path.
 var urlPassword = regexp.MustCompile(`:[^\s/]+@`)
 
-// Problems is Err with an error for every problem, however many there are.
-func (f *File) Problems() []error {
+// Problems is Err with an error for each problem, up to far more than a real file has.
+func (f *File) Problems() []error { return f.first(maxProblems) }
+
+func (f *File) first(n int) []error {
 	problems := slices.Clone(f.problems)
 	slices.SortStableFunc(problems, func(a, b problem) int { return cmp.Compare(a.line, b.line) })
 	seen := map[problem]bool{} // an anchor's fault shows wherever it is used
@@ -139,8 +148,11 @@ func (f *File) Problems() []error {
 		return repeated
 	})
 	var errs []error
-	for _, p := range problems {
+	for _, p := range problems[:min(n, len(problems))] {
 		errs = append(errs, fmt.Errorf("%s:%d: %s", f.Name, p.line, urlPassword.ReplaceAllString(p.message, ":********@")))
+	}
+	if more := len(problems) - len(errs) + f.unlisted; more > 0 {
+		errs = append(errs, fmt.Errorf("%s: and %d more", f.Name, more))
 	}
 	return errs
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -105,6 +106,8 @@ var refused = []struct{ name, text, want string }{
 	{"a bare template", "token: {{ x }}", "f:1: token must be text; put a value that starts with {{ in quotes"},
 	{"merging text", "<<: a", "f:1: << must be given a map or a list of maps"},
 	{"an alias bomb", aliasBomb(), "f:1: more than 200000 values or 16 MiB once aliases are expanded"},
+	{"long keys", "extra:\n  " + strings.Repeat("k", 300) + ":\n    " + strings.Repeat("k", 300) + ": 1", "f:3: the keys that lead to this value are longer than the limit of 512 bytes"},
+	{"a bomb of text", "x-a: &a " + strings.Repeat("a", 100_000) + "\nextra: [" + strings.Repeat("*a,", 200) + "]", "f:2: more than 200000 values or 16 MiB once aliases are expanded"},
 	{"an alias loop", "extra: &a [*a]", "f:1: nested more than 64 levels deep, or an alias inside its own anchor"},
 	{"deep nesting", "extra: " + strings.Repeat("[", 100_000), "f:1: nested more than 64 levels deep"},
 }
@@ -145,6 +148,14 @@ f:5: bad label`
 	}
 }
 
+func TestProblemsPastTheLimitAreCounted(t *testing.T) {
+	file, err := Parse("f", []byte("pools:\n"+strings.Repeat("- {nam: a, max: x}\n", maxProblems)), new(sample))
+	problems := file.Problems()
+	if len(problems) != maxProblems+1 || problems[maxProblems].Error() != "f: and 1000 more" || !strings.HasSuffix(err.Error(), "f: and 1980 more") {
+		t.Errorf("%d problems, ending in %v; the error is %v", len(problems), problems[len(problems)-1], err)
+	}
+}
+
 func TestOptions(t *testing.T) {
 	var got sample
 	options := Options{IgnoreUnknown: true, Values: map[string]any{"token": "007", "effects": []any{"NoExecute"}}}
@@ -180,11 +191,22 @@ func FuzzParse(f *testing.F) {
 		f.Add(test.text)
 	}
 	for _, test := range refused {
-		f.Add(test.text)
+		if len(test.text) < 1000 {
+			f.Add(test.text)
+		}
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if _, err := Parse("f", []byte(text), new(sample)); err != nil && !strings.HasPrefix(err.Error(), "f:") {
+		var got, windows sample
+		_, err := Parse("f", []byte(text), &got)
+		if err != nil && !strings.HasPrefix(err.Error(), "f:") {
 			t.Errorf("the error does not name the file: %v", err)
+		}
+		if err != nil || strings.Contains(text, "\r") || !utf8.ValidString(text) {
+			return
+		}
+		_, err = Parse("f", []byte(strings.ReplaceAll(text, "\n", "\r\n")), &windows)
+		if diff := cmp.Diff(got, windows, cmpopts.EquateComparable(netip.Addr{}), cmpopts.EquateNaNs()); diff != "" || err != nil {
+			t.Errorf("with CRLF: %v\n%s", err, diff)
 		}
 	})
 }

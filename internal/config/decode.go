@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v4"
 
@@ -69,7 +70,7 @@ func (v Value) decodeStruct(into reflect.Value) {
 			child.choices = strings.FieldsFunc(field.Tag.Get("choices"), func(r rune) bool { return r == ',' })
 			child.decode(into.FieldByIndex(field.Index))
 		} else if !v.options.IgnoreUnknown && !holdsAnchors(e) {
-			v.unknownKey(e, slices.Sorted(maps.Keys(fields)))
+			v.unknownKey(e, fields)
 		}
 	}
 }
@@ -79,7 +80,12 @@ func holdsAnchors(e entry) bool {
 	return strings.HasPrefix(e.key.Value, "x-") || e.value.Anchor != "" && strings.IndexAny(e.key.Value, "._") == 0
 }
 
-func (v Value) unknownKey(e entry, known []string) {
+func (v Value) unknownKey(e entry, fields map[string]reflect.StructField) {
+	if v.file.full() { // seeking the nearest key is slow
+		v.file.unlisted++
+		return
+	}
+	known := slices.Sorted(maps.Keys(fields))
 	key, where, hint := e.key, "", "; the keys are "+strings.Join(known, ", ")
 	if v.path != "" {
 		where = " in " + v.path
@@ -96,7 +102,12 @@ func (v Value) unknownKey(e entry, known []string) {
 	v.problemAt(key.Line, "unknown key %q%s%s", key.Value, where, hint)
 }
 
+var fieldsByType sync.Map // a list may hold a hundred thousand of one struct
+
 func fieldsOf(structure reflect.Type) map[string]reflect.StructField {
+	if known, ok := fieldsByType.Load(structure); ok {
+		return known.(map[string]reflect.StructField)
+	}
 	fields := map[string]reflect.StructField{}
 	for field := range structure.Fields() {
 		name, flags, _ := strings.Cut(field.Tag.Get("yaml"), ",")
@@ -109,6 +120,7 @@ func fieldsOf(structure reflect.Type) map[string]reflect.StructField {
 			fields[name] = field
 		}
 	}
+	fieldsByType.Store(structure, fields)
 	return fields
 }
 

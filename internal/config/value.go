@@ -124,5 +124,5 @@ func (v Value) merge(line int, node *yaml.Node) []entry {
 }
 
 func (v Value) problemAt(line int, format string, args ...any) {
-	v.file.problems = append(v.file.problems, problem{line, fmt.Sprintf(format, args...)})
+	v.file.add(line, format, args...)
 }

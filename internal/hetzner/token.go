@@ -1,6 +1,7 @@
 package hetzner
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,7 +18,12 @@ import (
 // ErrNoToken means that no source holds a token.
 var ErrNoToken = errors.New("no Hetzner Cloud token; set HCLOUD_TOKEN, or name a context of the hcloud CLI in HCLOUD_CONTEXT")
 
-const maxCredentialFile = 1 << 20
+const (
+	maxCredentialFile = 64 << 10 // six hundred contexts
+	// The TOML parser has no limit, and keeps the whole path of every key.
+	maxTOMLLine    = 1024
+	maxTOMLNesting = 500 // braces and dots, wherever they are
+)
 
 func findToken(opts Options) (string, error) {
 	env := func(name string) string { return strings.TrimSpace(os.Getenv(name)) }
@@ -92,6 +98,9 @@ func readCLIConfig(path string) (cliConfig, error) {
 	if err != nil {
 		return config, err
 	}
+	if err := checkTOMLSize(path, text); err != nil {
+		return config, err
+	}
 	err = toml.Unmarshal(text, &config)
 	if syntax, ok := errors.AsType[toml.ParseError](err); ok {
 		// The parser's own message can quote a token.
@@ -101,6 +110,21 @@ func readCLIConfig(path string) (cliConfig, error) {
 		return config, fmt.Errorf("%s: %w", path, err)
 	}
 	return config, nil
+}
+
+func checkTOMLSize(path string, text []byte) error {
+	number, nesting := 0, 0
+	for line := range bytes.Lines(text) {
+		number++
+		nesting += bytes.Count(line, []byte("{")) + bytes.Count(line, []byte("."))
+		switch {
+		case len(line) > maxTOMLLine:
+			return fmt.Errorf("%s:%d: a line longer than the limit of %d bytes", path, number, maxTOMLLine)
+		case nesting > maxTOMLNesting:
+			return fmt.Errorf("%s:%d: more than the limit of %d braces and dots", path, number, maxTOMLNesting)
+		}
+	}
+	return nil
 }
 
 // cliConfigPath follows the hcloud CLI, which uses ~/.config on macOS too.

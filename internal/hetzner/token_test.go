@@ -4,8 +4,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/hstage/hstage/internal/savedtest"
 )
 
 const cliTOML = `active_context = "active"
@@ -71,6 +74,8 @@ func TestABadSourceIsAnErrorThatQuotesNoToken(t *testing.T) {
 		"an unknown context":      {Options{Context: "nameed"}, "", "", `no context "nameed"; did you mean named?`},
 		"broken TOML":             {Options{Context: "a"}, "HCLOUD_CONFIG", "[[contexts]]\ntoken = SECRET", ":2: not valid TOML"},
 		"a context with no token": {Options{Context: "a"}, "HCLOUD_CONFIG", "[[contexts]]\nname = 'a'", "holds no token"},
+		"a long line":             {Options{Context: "a"}, "HCLOUD_CONFIG", "\na = " + strings.Repeat("[", maxTOMLLine), ":2: a line longer than the limit of 1024 bytes"},
+		"deep tables":             {Options{Context: "a"}, "HCLOUD_CONFIG", strings.Repeat("a.a = {\n", 300), ":251: more than the limit of 500 braces and dots"},
 		"no active context":       {Options{UseActiveContext: true}, "HCLOUD_CONFIG", "", "set HCLOUD_TOKEN"},
 		"an empty file":           {Options{UseActiveContext: true}, "HCLOUD_TOKEN_FILE", "\n", "holds no token"},
 		"two lines":               {Options{}, "HCLOUD_TOKEN_FILE", "SECRET\nSECRET", "one word"},
@@ -95,4 +100,46 @@ func TestTheEndpointOptionBeatsTheVariable(t *testing.T) {
 			t.Errorf("with %q: want %s, got %v", option, want, err)
 		}
 	}
+}
+
+func TestCredentialFilesAsPeopleSaveThem(t *testing.T) {
+	for variable, text := range map[string]string{"HCLOUD_TOKEN_FILE": "from-active\n", "HCLOUD_CONFIG": "# café\n" + strings.ReplaceAll(cliTOML, " ", "\t")} {
+		for form, content := range savedtest.Forms(text) {
+			cleanEnv(t)
+			t.Setenv("HCLOUD_CONFIG", write(t, ""))
+			t.Setenv(variable, write(t, content))
+			if token, err := findToken(Options{UseActiveContext: true}); token != "from-active" {
+				t.Errorf("%s, %s: got %q, %v", variable, form, token, err)
+			}
+		}
+	}
+}
+
+// FuzzCredentialFile puts a token between two texts, and reads that as a token's file and as cli.toml.
+func FuzzCredentialFile(f *testing.F) {
+	const token = "marker-of-the-token"
+	f.Add("\ufeff", "\r\n")
+	f.Add("[[contexts]]\nname = 'a'\ntoken = '", "'")
+	f.Add("[[contexts]]\nname = 'a'\ntoken = ", "")
+	f.Add("contexts = [{name = 'a', token = ['", "']}]")
+	path := filepath.Join(f.TempDir(), "file")
+	for _, name := range []string{"HCLOUD_TOKEN_FILE", "HCLOUD_CONFIG"} {
+		f.Setenv(name, path)
+	}
+	f.Setenv("HCLOUD_TOKEN", "")
+	oneWord := regexp.MustCompile(`^[!-~]+$`)
+	f.Fuzz(func(t *testing.T, before, after string) {
+		if err := os.WriteFile(path, []byte(before+token+after), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		for _, opts := range []Options{{}, {Context: "a"}} {
+			got, err := findToken(opts)
+			if err == nil && !oneWord.MatchString(got) {
+				t.Errorf("%q cannot go into a header", got)
+			}
+			if err != nil && (!strings.Contains(err.Error(), path) || strings.Contains(err.Error(), token)) {
+				t.Errorf("the error must name the file and not the token: %v", err)
+			}
+		}
+	})
 }

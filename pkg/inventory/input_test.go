@@ -1,10 +1,12 @@
 package inventory_test
 
 import (
+	"maps"
 	"strings"
 	"testing"
-	"unicode/utf16"
 
+	"github.com/hstage/hstage/internal/heatsim"
+	"github.com/hstage/hstage/internal/savedtest"
 	"github.com/hstage/hstage/internal/simtest"
 	"github.com/hstage/hstage/pkg/hetzner/sim"
 	"github.com/hstage/hstage/test/bed"
@@ -90,25 +92,48 @@ func TestAnEmptyValueNeverWidensTheInventory(t *testing.T) {
 	run(t, configFor(t, cloud, "stage: ''")).fails("stage is empty")
 }
 
-func asUTF16(text string) string {
-	encoded := []byte{0xff, 0xfe}
-	for _, unit := range utf16.Encode([]rune(text)) {
-		encoded = append(encoded, byte(unit), byte(unit>>8))
-	}
-	return string(encoded)
-}
-
 func TestConfigsAsPeopleSaveThem(t *testing.T) {
 	t.Parallel()
 	cloud := simtest.Start(t, sim.Options{},
 		sim.Server{Name: "right", Labels: labels("1.30", "007"), Status: "off"}, sim.Server{Name: "wrong", Labels: labels("1.3", "7"), Status: "off"})
 	clean := "# café\napi_endpoint: " + cloud.URL + "\napi_token: |\n  " + cloud.Token + "\nstage: 1.30\nstatus: [off]\nservice_groups: {on: [007]}\n"
-	for name, text := range (table{
-		"clean": clean, "BOM": "\ufeff" + clean, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "UTF-16": asUTF16(clean),
-		"no final newline": strings.TrimSpace(clean), "document marks": "---\n" + clean + "...\n",
+	forms := savedtest.Forms(clean)
+	maps.Copy(forms, table{
+		"tabs": strings.ReplaceAll(clean, ": ", ":\t"), "document marks": "---\n" + clean + "...\n",
 		"merge key":      "x-base: &base {stage: wrong, ansible_ssh_host: no}\n<<: *base\n" + clean,
 		"for the plugin": "plugin: hstage.hcloud.inventory\nstrict: yes\ncompose: {a: b}\n" + clean,
-	}) {
+	})
+	for name, text := range forms {
 		equal(t, name, run(t, bed.WriteFile(t, t.TempDir(), "mon café/DEV.YML", text)).listing().groups["on"], "right")
+	}
+}
+
+func TestATokenFileAsPeopleSaveIt(t *testing.T) {
+	t.Parallel()
+	cloud := simtest.Start(t, sim.Options{}, sim.Server{Name: "web"})
+	for form, token := range savedtest.Forms(cloud.Token + "\n") {
+		dir := t.TempDir()
+		bed.WriteFile(t, dir, "le jeton é", token)
+		equal(t, form, run(t, bed.WriteFile(t, dir, "dev.hstage", "api_token_file: le jeton é\napi_endpoint: "+cloud.URL)).listing().hosts(), "web")
+	}
+}
+
+func TestHeatsFilesAsPeopleSaveThem(t *testing.T) {
+	other := heatsim.Stack{Name: "1.3", Resources: resources{nova("web0", "b", "n 192.0.2.2")}}
+	wanted := oneServer()
+	wanted.Name = "1.30"
+	cloud := heatsim.Start(t, heatsim.Options{}, wanted, other)
+	fill := strings.NewReplacer("URL", cloud.AuthURL, "PW", heatsim.Password).Replace
+	for _, kind := range []struct{ variable, cloud, args, text string }{
+		{"HEAT_INVENTORY_CONFIG", "", "", "# café\n[DEFAULT]\nauth_url\t=\tURL\n; note\nusername = ops\nproject_name = lab\nstack = 1.30\npassword = PW\n"},
+		{"OS_CLIENT_CONFIG_FILE", "on", "1.30", "# café\nbase: &base {auth_url: 'URL', username: ops}\nclouds:\n  on:\n    verify: yes\n" +
+			"    auth:\n      <<: *base\n      project_name:\tlab # note\n      password: |\n        PW\n"},
+	} {
+		for form, text := range savedtest.Forms(fill(kind.text)) {
+			t.Run(kind.variable+", "+form, func(t *testing.T) {
+				setenv(t, "OS_CLOUD="+kind.cloud, kind.variable+"="+bed.WriteFile(t, t.TempDir(), "mon café/HEAT.CONF", text))
+				equal(t, "hosts", run(t, strings.Fields("--source heat "+kind.args)...).listing().hosts(), "192.0.2.1")
+			})
+		}
 	}
 }

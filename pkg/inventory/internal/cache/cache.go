@@ -21,7 +21,8 @@ import (
 )
 
 const (
-	format = 1
+	format  = 1
+	maxSize = 128 << 20
 
 	// Every change of query, credentials or release leaves a file behind.
 	keepUnused = 30 * 24 * time.Hour
@@ -80,6 +81,8 @@ func checkFile(path string, maxAge time.Duration) error {
 	switch age := time.Since(info.ModTime()); {
 	case !info.Mode().IsRegular() || info.Mode().Perm()&0o077 != 0:
 		return fmt.Errorf("%s is not a private file", path)
+	case info.Size() > maxSize:
+		return fmt.Errorf("%s is larger than the limit of %d MiB", path, maxSize>>20)
 	case age < -time.Minute:
 		return fmt.Errorf("%s is dated in the future", path)
 	case maxAge > 0 && age >= maxAge:

@@ -61,10 +61,10 @@ func parseINI(name, text string) (Script, error) {
 		return Script{}, err
 	}
 	var s Script
-	var errs []error
+	var first error
 	expand := func(value iniValue) string {
 		text, err := file.expand(value, 0)
-		errs = append(errs, err)
+		first = cmp.Or(first, err)
 		return text
 	}
 	for _, value := range file.values["stack"] {
@@ -74,9 +74,9 @@ func parseINI(name, text string) (Script, error) {
 	s.GroupRegex, s.AuthURL, s.Username, s.Password = last("group_regex"), last("auth_url"), last("username"), last("password")
 	s.ProjectID, s.ProjectName = last("project_id"), last("project_name")
 	if _, err := compileGroupRegex(s.GroupRegex); err != nil {
-		errs = append(errs, file.errorf(file.last("group_regex").line, "%v", err))
+		first = cmp.Or(first, file.errorf(file.last("group_regex").line, "%v", err))
 	}
-	return s, errors.Join(errs...)
+	return s, first
 }
 
 func (f *iniFile) scan(text string) error {

@@ -58,8 +58,16 @@ func FuzzINI(f *testing.F) {
 		f.Add(test.text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if _, err := parseINI("f", text); err != nil && !strings.HasPrefix(err.Error(), "f:") {
+		got, err := parseINI("f", text)
+		if err != nil && !strings.HasPrefix(err.Error(), "f:") {
 			t.Errorf("the error does not name the file: %v", err)
+		}
+		if err != nil || strings.Contains(text, "\r") {
+			return
+		}
+		windows, err := parseINI("f", "; a comment\r\n"+strings.ReplaceAll(text, "\n", "\r\n"))
+		if diff := cmp.Diff(got, windows); diff != "" || err != nil {
+			t.Errorf("with CRLF and a comment: %v\n%s", err, diff)
 		}
 	})
 }

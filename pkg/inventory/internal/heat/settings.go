@@ -48,7 +48,12 @@ func (s Settings) Check(file *config.File, path string) {
 	}
 }
 
+const maxGroupRegex = 4096
+
 func compileGroupRegex(expression string) (*regexp.Regexp, error) {
+	if len(expression) > maxGroupRegex {
+		return nil, fmt.Errorf("group_regex: longer than the limit of %d bytes", maxGroupRegex)
+	}
 	compiled, err := regexp.Compile(expression)
 	if err != nil {
 		return nil, fmt.Errorf("group_regex: %w; the syntax is RE2's, without lookaround and backreferences", err)

@@ -27,11 +27,20 @@ func (a Account) tlsConfig() (*tls.Config, error) {
 		}
 	}
 	if a.CertFile != "" {
-		pair, err := tls.LoadX509KeyPair(config.ExpandHome(a.CertFile), config.ExpandHome(cmp.Or(a.KeyFile, a.CertFile)))
+		pair, err := keyPair(config.ExpandHome(a.CertFile), config.ExpandHome(cmp.Or(a.KeyFile, a.CertFile)))
 		if err != nil {
 			return nil, fmt.Errorf("the client certificate %s: %w", a.CertFile, err)
 		}
 		security.Certificates = []tls.Certificate{pair}
 	}
 	return security, nil
+}
+
+func keyPair(certFile, keyFile string) (tls.Certificate, error) {
+	certificate, certErr := textfile.ReadFile(certFile, maxPEM)
+	key, keyErr := textfile.ReadFile(keyFile, maxPEM)
+	if err := cmp.Or(certErr, keyErr); err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(certificate, key)
 }

@@ -130,9 +130,15 @@ type reader struct {
 	plugin string
 }
 
+const maxSources = 1000
+
 func (r reader) listed(top Block, sources []config.Value) []Block {
 	if len(sources) == 0 {
 		r.file.Errorf("sources", "sources needs at least one source")
+	}
+	if len(sources) > maxSources {
+		r.file.Errorf("sources", "sources has %d entries, more than the limit of %d", len(sources), maxSources)
+		return nil
 	}
 	var blocks []Block
 	for i, source := range sources {

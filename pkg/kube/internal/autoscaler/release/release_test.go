@@ -1,6 +1,9 @@
 package release
 
-import "testing"
+import (
+	"fmt"
+	"testing"
+)
 
 func TestForTakesTheAutoscalersOwnPatch(t *testing.T) {
 	for cluster, want := range map[string]string{
@@ -29,4 +32,21 @@ func TestParseRefuses(t *testing.T) {
 			t.Errorf("%q read as %+v", tag, version)
 		}
 	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, tag := range []string{"v1.34.3+k3s1", "v1.41.0-rc1", "v1.31", "v1.99999.0", "stable"} {
+		f.Add(tag)
+	}
+	f.Fuzz(func(t *testing.T, tag string) {
+		version, ok := Parse(tag)
+		if !ok {
+			return
+		}
+		var minor, patch int
+		_, _ = fmt.Sscanf(tag, "v1.%d.%d", &minor, &patch) // a channel has no patch
+		if version != (Version{tag, minor, patch}) || For(minor).Broken() {
+			t.Errorf("%q reads as %+v, and gets %+v", tag, version, For(minor))
+		}
+	})
 }

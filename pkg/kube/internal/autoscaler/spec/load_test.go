@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/hstage/hstage/internal/savedtest"
 	"github.com/hstage/hstage/test/bed"
 )
 
@@ -245,16 +246,54 @@ func FuzzParse(f *testing.F) {
 		f.Fatal(err)
 	}
 	f.Add(full)
+	f.Add([]byte(with(k3s("registries: {mirrors: {a: {rewrite: {'(': b}}}}") + "\n" + pool("name: a, max: 1, taints: ['a=b:NoExecute']"))))
 	for _, test := range refused[:12] {
 		f.Add([]byte(with(test.lines)))
 	}
-	f.Fuzz(func(_ *testing.T, text []byte) {
-		if file, _ := Parse("f", text); file != nil {
-			for _, pool := range file.Pools {
-				file.Node(pool)
+	f.Fuzz(func(t *testing.T, text []byte) {
+		file, err := Parse("f", text)
+		if err != nil && !strings.HasPrefix(err.Error(), "f:") {
+			t.Errorf("the error does not name the file: %v", err)
+		}
+		if file == nil {
+			return
+		}
+		for _, pool := range file.Pools {
+			file.Node(pool)
+			for _, taint := range pool.Taints {
+				if err == nil && ParseTaint(taint.String()) != taint {
+					t.Errorf("k3s would misread the taint %+v", taint)
+				}
+			}
+		}
+		if file.K3s.RegistriesFile == "" {
+			if _, err := file.Registries(); err != nil && !strings.HasPrefix(err.Error(), "f:") {
+				t.Errorf("the error does not name the file: %v", err)
 			}
 		}
 	})
+}
+
+func TestTheFileAndThoseItNamesAsPeopleSaveThem(t *testing.T) {
+	const registries = "# café\nmirrors: {a: {endpoint: [b]}}\n"
+	text := with("x-base: &base {server_type: cx23, location: fsn1, max: 9}\n" + k3s("token_file: le jeton, registries_file: RÉG.YAML") + "\n" +
+		"use_cluster_name:\tno # note\npools:\n- {<<: *base, name: 007, max: 1, labels: {on: 1.30, tls: no}}\n...\n")
+	want := []Pool{{Name: "007", ServerType: "cx23", Location: "fsn1", Max: 1, Labels: Labels{"on": "1.30", "tls": "no"}}}
+	for form, content := range savedtest.Forms(text) {
+		t.Run(form, func(t *testing.T) {
+			dir := filepath.Join(t.TempDir(), "mon café")
+			bed.WriteFile(t, dir, "le jeton", savedtest.Forms("K10::secret\n")[form])
+			bed.WriteFile(t, dir, "RÉG.YAML", savedtest.Forms(registries)[form])
+			file, err := Load(bed.WriteFile(t, dir, "AUTOSCALER.YML", content))
+			bed.Must(t, err)
+			token, err := file.Token()
+			bed.Must(t, err)
+			read, err := file.Registries()
+			bed.Must(t, err)
+			bed.Equal(t, "pools", file.Pools, want)
+			bed.Equal(t, "group, token and registries", []string{file.Group(want[0]), token, strings.TrimRight(read, "\n") + "\n"}, []string{"007", "K10::secret", registries})
+		})
+	}
 }
 
 func TestNoProblemIsLeftOut(t *testing.T) {

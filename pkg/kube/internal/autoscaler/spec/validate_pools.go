@@ -15,6 +15,8 @@ import (
 // A server's name has at most 63 characters, and the autoscaler adds a hyphen and 16 digits.
 const maxGroupName = 46
 
+const maxPools = 1000
+
 const labelRule = "use up to 63 letters, digits and inner -_. and, in a key, an optional prefix such as example.com/"
 
 var (
@@ -33,6 +35,10 @@ func (f *File) validatePools() {
 	f.validateKubeletArgs("kubelet_args", f.KubeletArgs)
 	if len(f.Pools) == 0 {
 		f.reject("pools", "is missing or empty; the autoscaler needs at least one pool")
+	}
+	if len(f.Pools) > maxPools {
+		f.reject("pools", "has %d entries, more than the limit of %d", len(f.Pools), maxPools)
+		f.Pools = nil // later checks go on with what could be understood
 	}
 	for i, pool := range f.Pools {
 		f.validatePoolName(i, pool)
