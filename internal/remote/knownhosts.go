@@ -5,7 +5,6 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net"
 	"os"
@@ -16,11 +15,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
-
-	"github.com/hstage/hstage/internal/textfile"
 )
-
-const maxKnownHosts = 64 << 20
 
 // Trust is what happens to a host whose key is not known. One whose key has changed is always refused.
 type Trust int
@@ -61,31 +56,6 @@ func OpenKnownHosts(path string, trust Trust) (*KnownHosts, error) {
 		return nil, err
 	}
 	return k, nil
-}
-
-// checkReadable refuses a file in which a known host would pass for a new one: package knownhosts
-// passes over the lines that it cannot read.
-func checkReadable(path string) error {
-	text, err := textfile.ReadFile(path, maxKnownHosts)
-	if err != nil {
-		return err
-	}
-	for i, line := range bytes.Split(text, []byte("\n")) {
-		if _, _, _, _, _, err := ssh.ParseKnownHosts(withoutComment(line)); err != nil && !errors.Is(err, io.EOF) {
-			return fmt.Errorf("%s:%d: this is not HOST TYPE KEY; mend or delete the line", path, i+1)
-		}
-	}
-	raw, err := os.ReadFile(path)
-	if err == nil && len(raw) > len(text) && !bytes.HasPrefix(raw, text) { // another run may have added a line
-		return fmt.Errorf("%s is UTF-16 or starts with a byte order mark, which SSH misreads; save it as plain UTF-8", path)
-	}
-	return err
-}
-
-// withoutComment is for ParseKnownHosts, which takes none of several words.
-func withoutComment(line []byte) []byte {
-	fields := bytes.Fields(line)
-	return bytes.Join(fields[:min(len(fields), 4)], []byte(" "))
 }
 
 func (k *KnownHosts) lookUp(alias string, key ssh.PublicKey) error {

@@ -32,6 +32,13 @@ func TestKnownHostsReadsFilesAsPeopleSaveThem(t *testing.T) {
 		"hashed":            {content: strings.Replace(storedLine, "hcloud-42", knownhosts.HashHostname("hcloud-42"), 1)},
 		"a byte order mark": {"\ufeff" + storedLine, "save it as plain UTF-8"},
 		"UTF-16":            {wide, "save it as plain UTF-8"},
+		"CR alone":          {"# ours\r" + strings.Replace(storedLine, "\n", "\r", 1), "known_hosts:1: a line that ends in CR alone"},
+		"files joined":      {storedLine + "\ufeff" + storedLine, "known_hosts:2: this is not HOST TYPE KEY"},
+		"a no-break space":  {storedLine + strings.Replace(storedLine, " ", "\u00a0", 1), "known_hosts:2: this is not"},
+		"the wrong type":    {storedLine + strings.Replace(storedLine, "ed25519", "rsa", 1), "known_hosts:2: this is not"},
+		"a damaged hash":    {storedLine + "|1|" + storedLine, "known_hosts:2: this is not"},
+		"a misspelt marker": {storedLine + "@revoke " + storedLine, "known_hosts:2: this is not"},
+		"a long line":       {"#" + strings.Repeat(" ", 64<<10), "known_hosts:1: a line longer than the limit of 64 KiB"},
 		"a torn line":       {storedLine + "hcloud-43 ssh-ed", "known_hosts:2"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -102,4 +109,30 @@ func TestKnownHostsRefusesARevokedKey(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "revoked") {
 		t.Errorf("got %v", err)
 	}
+}
+
+// FuzzKnownHosts checks that no line of an accepted file is passed over, which package knownhosts
+// reports only for a line that is alone.
+func FuzzKnownHosts(f *testing.F) {
+	for _, prefix := range []string{"", "# a\r\n\t", "@revoked ", "@cert-authority *,!", "[a]:22,", "!,", "|1|", "\v", knownhosts.HashHostname("a") + " ssh-ed25519\n"} {
+		f.Add(prefix + storedLine)
+	}
+	f.Add(strings.Replace(storedLine, "hcloud-42", knownhosts.HashHostname("hcloud-42"), 1))
+	dir := f.TempDir()
+	f.Fuzz(func(t *testing.T, text string) {
+		path := bed.WriteFile(t, dir, "known_hosts", text)
+		known, err := OpenKnownHosts(path, AcceptOnce)
+		if err != nil {
+			if !strings.HasPrefix(err.Error(), path) {
+				t.Errorf("the error does not start with the file: %v", err)
+			}
+			return
+		}
+		known.algorithms("hcloud-42")
+		for line := range strings.Lines(text) {
+			if _, err := knownhosts.New(bed.WriteFile(t, dir, "line", line)); err != nil {
+				t.Errorf("%q is passed over: %v", line, err)
+			}
+		}
+	})
 }
