@@ -1,6 +1,7 @@
 package strategy
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -35,4 +36,23 @@ func TestTables(t *testing.T) {
 			}
 		}
 	}
+}
+
+func FuzzPolicy(f *testing.F) {
+	for _, override := range []string{"Job=create_or_nothing", "jobs.batch=create_or_aply", "=create_or_apply", "a=b=c", "Job"} {
+		f.Add("default", override)
+	}
+	f.Add("create_or_replace", "cm=create_or_apply")
+	f.Fuzz(func(t *testing.T, name, override string) {
+		policy, err := NewPolicy(name, []string{override})
+		if err != nil {
+			return
+		}
+		var asked string
+		chosen := policy.For(schema.GroupKind{}, "", func(kind string) bool { asked = kind; return true }).Strategy
+		otherwise := policy.For(schema.GroupKind{}, "", func(string) bool { return false }).Strategy
+		if asked == "" || asked+"="+string(chosen) != override || !slices.Contains(Names, string(chosen)) || !slices.Contains(Names, string(otherwise)) {
+			t.Errorf("%q and %q give %q for %q, and otherwise %q", name, override, chosen, asked, otherwise)
+		}
+	})
 }

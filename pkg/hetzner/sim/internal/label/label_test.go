@@ -1,6 +1,7 @@
 package label
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -57,4 +58,35 @@ func TestParseRefuses(t *testing.T) {
 			t.Errorf("%q was accepted", text)
 		}
 	}
+}
+
+// FuzzSelector writes an accepted selector out in its most general form, which must mean the same.
+func FuzzSelector(f *testing.F) {
+	for _, seed := range []string{"a", "!a, b == c", "a!=", "a in (b, c),d/e notin (f,)", "a in (b", "a=(,)"} {
+		f.Add(seed, "a", "b")
+	}
+	f.Fuzz(func(t *testing.T, text, key, value string) {
+		selector, err := Parse(text, false)
+		if err != nil {
+			return
+		}
+		labels, want := map[string]string{key: value}, true
+		var parts []string
+		for _, term := range selector.terms {
+			part, opposite := term.key, "!"+term.key
+			if term.values != nil {
+				set := " (" + strings.Join(term.values, ",") + "," + term.values[0] + ")"
+				part, opposite = term.key+" in"+set, term.key+" notin"+set
+			}
+			holds := term.key == key && (term.values == nil || slices.Contains(term.values, value))
+			if term.negated {
+				part, holds = opposite, !holds
+			}
+			parts, want = append(parts, part), want && holds
+		}
+		again, err := Parse(strings.Join(parts, ","), false)
+		if err != nil || selector.Matches(labels) != want || again.Matches(labels) != want {
+			t.Errorf("%q and %q should match %v: %t; error: %v", text, parts, labels, want, err)
+		}
+	})
 }
