@@ -1,0 +1,125 @@
+//go:build unix
+
+package input_test
+
+import (
+	"fmt"
+	"strings"
+)
+
+const (
+	apply     = "kubectl-hstage apply "
+	render    = "kubectl-hstage autoscaler render --offline -f f"
+	rollOut   = "HCLOUD_TOKEN=$TOKEN kubectl-hstage autoscaler registries -f f"
+	inventory = "ansible-hcloud-inventory "
+	heat      = "OS_AUTH_URL=http://127.0.0.1:1 OS_USERNAME=a OS_PASSWORD=b " + inventory + "--source heat"
+	clouds    = "OS_CLOUD=a OS_CLIENT_CONFIG_FILE=f " + heat
+	kubeSetup = "kubectl-hstage f"
+
+	object     = "apiVersion: example.com/v1\nkind: Thing\nmetadata: {name: a}\n"
+	connection = `{"kubectl_opts": "--server=http://127.0.0.1:1", `
+
+	manifestBomb   = "aliases expand to more than 500000 values"
+	manifestValues = "f: more than the limit of 2000000 lines or values"
+	configBomb     = "more than 200000 values or 16 MiB once aliases are expanded"
+)
+
+// bomb stands for 9^13 values.
+var bomb = func() string {
+	lines := "x-0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+	for i := range 12 {
+		lines += fmt.Sprintf("x-%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 9))
+	}
+	return lines
+}()
+
+func plain(content string) files { return files{"f": {start: content}} }
+
+func repeated(start, part string, times int, end string) files {
+	return files{"f": {start, part, times, end}}
+}
+
+func kustomized(f files) files {
+	f["kustomization.yaml"] = text{start: "resources: [f]"}
+	return f
+}
+
+func copies(n int, content string) files {
+	all := files{}
+	for i := range n {
+		all[fmt.Sprint(i, ".yaml")] = text{start: content}
+	}
+	return all
+}
+
+func autoscaler(k3s, more string) files {
+	return plain(`cluster: demo
+hetzner: {network: $NETWORK, image: 2}
+autoscaler: {version: v1.34.5}
+pools: [{name: a, server_type: cx23, location: fsn1, max: 1}]
+k3s: {server: "https://10.0.0.2:6443", version: v1.34.3+k3s1, ` + k3s + "}\n" + more)
+}
+
+var hostile = []attempt{
+	{"manifests/endless file", apply + "-f /dev/zero", nil, "/dev/zero: larger than the limit of 64 MiB"},
+	{"manifests/endless pipe", apply + "-f -", nil, "stdin: larger than the limit of 64 MiB"},
+	{"manifests/endless URL", apply + "-f $URL/a.yaml", nil, "$URL/a.yaml: larger than the limit of 64 MiB"},
+	{"manifests/deep YAML", apply + "-f f", repeated(object+"a: ", "[", 1_000_000, ""), "f:4: nested more than 500 levels deep"},
+	{"manifests/deep JSON", apply + "-f f", repeated("", `{"a":`, 1_000_000, ""), "f:1: nested more than 500 levels deep"},
+	{"manifests/values", apply + "-f f", repeated(object+"a:\n", strings.Repeat("- ", 400)+"x\n", 80_000, ""), manifestValues},
+	{"manifests/documents", apply + "-f f", repeated("", "a\n---\n", 900_000, ""), "f: more than the limit of 100000 documents"},
+	{"manifests/alias bomb", apply + "-f f", plain(object + bomb), "f:4: " + manifestBomb},
+	{"manifests/many alias bombs", apply + "-f .", copies(200, object+bomb), "0.yaml:4: " + manifestBomb},
+
+	{"kustomize/endless URL", apply + "-k .", files{"kustomization.yaml": {start: "resources: ['$URL/a.yaml']"}}, "$URL/a.yaml: larger than the limit of 64 MiB"},
+	{"kustomize/deep", apply + "-k .", kustomized(repeated(object+"a: ", "[", 1_000_000, "")), "f:4: nested more than 500 levels deep"},
+	{"kustomize/values", apply + "-k .", kustomized(repeated(object+"a: [", "1,", 20_000_000, "]")), manifestValues},
+	{"kustomize/alias bomb", apply + "-k .", kustomized(plain(object + bomb)), "f:4: " + manifestBomb},
+	{"kustomize/alias bomb after a fault", apply + "-k .", kustomized(plain(object + "a: !b c\n" + bomb)), "f:4: an unknown tag"},
+	{"kustomize/alias bomb in a patch", apply + "-k .", files{"kustomization.yaml": {start: fmt.Sprintf("patches: [{patch: %q}]", object+bomb)}}, "inline YAML:4: " + manifestBomb},
+
+	{"inventory/endless file", inventory + "/dev/zero", nil, "/dev/zero: larger than the limit of 1 MiB"},
+	{"inventory/endless request", inventory + "--ansible-plugin", nil, "the plugin's request: larger than the limit of 4 MiB"},
+	{"inventory/deep", inventory + "f", repeated("stage: ", "[", 1_000_000, ""), "f:1: nested more than 64 levels deep"},
+	{"inventory/values", inventory + "f", repeated("x-a: {", "a,", 524_000, "}"), "f:1: " + configBomb},
+	{"inventory/alias bomb", inventory + "f", plain(bomb), "f:1: " + configBomb},
+	{"inventory/long key", inventory + "f", repeated("service_groups:\n  ? "+strings.Repeat("k", 100_000)+"\n  : [", "a,", 100_000, "]"), "f:3: the keys that lead to this value are longer than the limit of 512 bytes"},
+	{"inventory/sources", inventory + "f", repeated("sources: [", "{},", 100_000, "]"), "f:1: sources has 100000 entries, more than the limit of 1000"},
+
+	{"autoscaler/endless file", "kubectl-hstage autoscaler render --offline -f /dev/zero", nil, "/dev/zero: larger than the limit of 1 MiB"},
+	{"autoscaler/deep", render, repeated("pools: ", "[", 1_000_000, ""), "f:1: nested more than 64 levels deep"},
+	{"autoscaler/alias bomb", render, plain(bomb), "f:1: " + configBomb},
+	{"autoscaler/pools", render, repeated("pools: [", "{},", 100_000, "]"), "f:1: pools has 100000 entries, more than the limit of 1000"},
+	{"autoscaler/endless token", render, autoscaler("token_file: /dev/zero", ""), "f:5: k3s.token_file: /dev/zero: larger than the limit of 1 MiB"},
+	{"autoscaler/endless registries", render, autoscaler("registries_file: /dev/zero", ""), "f:5: k3s.registries_file: /dev/zero: larger than the limit of 1 MiB"},
+	{"autoscaler/alias bomb in registries", render, autoscaler(fmt.Sprintf("registries: %q", bomb), ""), "f:5: k3s.registries:1: " + configBomb},
+	{"autoscaler/endless node file", render, autoscaler("", "nodes: {files: [{path: /a, source: /dev/zero}]}"), "/dev/zero is over 1 MiB"},
+
+	{"ssh/endless known_hosts", rollOut, autoscaler("registries: {mirrors: {a: }}", "ssh: {known_hosts_file: /dev/zero}"), "/dev/zero: larger than the limit of 64 MiB"},
+	{"ssh/endless key", rollOut, autoscaler("registries: {mirrors: {a: }}", "ssh: {key_file: /dev/zero}"), "/dev/zero: larger than the limit of 1 MiB"},
+
+	{"heat/endless INI", "HEAT_INVENTORY_CONFIG=/dev/zero " + heat, nil, "/dev/zero: larger than the limit of 1 MiB"},
+	{"heat/INI bomb", "HEAT_INVENTORY_CONFIG=f " + heat, repeated("[DEFAULT]\na = "+strings.Repeat("$b", 9999)+"\nb = "+strings.Repeat("$c", 9999)+"\nc = x\n", "stack = $a\n", 50_000, ""), "f:3: the value refers to itself, or grows too large"},
+	{"heat/long pattern", "HEAT_INVENTORY_CONFIG=f " + heat, repeated("[DEFAULT]\ngroup_regex = ", `\pL{999}`, 100_000, ""), "f:2: group_regex: longer than the limit of 4096 bytes"},
+	{"heat/endless clouds.yaml", "OS_CLOUD=a OS_CLIENT_CONFIG_FILE=/dev/zero " + heat, nil, "/dev/zero: larger than the limit of 1 MiB"},
+	{"heat/deep clouds.yaml", clouds, repeated("clouds: ", "[", 1_000_000, ""), "f:1: nested more than 64 levels deep"},
+	{"heat/alias bomb in clouds.yaml", clouds, plain(bomb), "f:1: " + configBomb},
+	{"heat/endless CA", "OS_CACERT=/dev/zero " + heat, nil, "/dev/zero: larger than the limit of 4 MiB"},
+	{"heat/endless certificate", "OS_CERT=/dev/zero " + heat, nil, "/dev/zero: larger than the limit of 4 MiB"},
+
+	{"token/endless HCLOUD_TOKEN_FILE", "HCLOUD_TOKEN_FILE=/dev/zero hcloud-server name=a", nil, "/dev/zero: larger than the limit of 64 KiB"},
+	{"token/endless api_token_file", inventory + "f", plain("api_token_file: /dev/zero"), "/dev/zero: larger than the limit of 64 KiB"},
+	{"token/endless cli.toml", "HCLOUD_CONFIG=/dev/zero " + inventory, nil, "/dev/zero: larger than the limit of 64 KiB"},
+	{"token/dotted cli.toml", "HCLOUD_CONFIG=f " + inventory, repeated("", "a.", 32_000, "a = 1"), "f:1: a line longer than the limit of 1024 bytes"},
+	{"token/deep cli.toml", "HCLOUD_CONFIG=f " + inventory, repeated("", "a={\n", 16_000, ""), "f:501: more than the limit of 500 braces and dots"},
+
+	{"modules/endless file", "hcloud-server /dev/zero", nil, "/dev/zero: larger than the limit of 16 MiB"},
+	{"modules/endless pipe", "kubectl-hstage -", nil, "stdin: larger than the limit of 16 MiB"},
+	{"modules/deep", "hcloud-server f", repeated(`{"name": `, "[", 400_000, ""), "exceeded max depth"},
+	{"modules/values", "hcloud-server f", repeated(`{"servers": [`, "1,", 8_000_000, "1]}"), "f: the arguments hold more than the limit of 500000 values"},
+	{"modules/entries", "hcloud-server f", repeated(`{"servers": [`, `{"a":1},`, 240_000, "1]}"), "servers has 240001 entries, more than the limit of 20000"},
+	{"modules/long dict as text", "hcloud-server f", repeated(`{"name": "a", "labels": "{`, "''", 8_000_000, `}"}`), "as text it may have no more than 1 MiB"},
+	{"modules/deep list for text", "hcloud-server f", repeated(`{"name": "a", "state": `+strings.Repeat("[", 9000)+`"`, "a", 4_000_000, `"`+strings.Repeat("]", 9000)+"}"), "value of state must be one of"},
+	{"modules/endless manifest", kubeSetup, plain(connection + `"file": "/dev/zero"}`), "/dev/zero: larger than the limit of 64 MiB"},
+	{"modules/alias bomb", kubeSetup, plain(fmt.Sprintf(connection+`"definition": %q}`, object+bomb)), "definition:4: " + manifestBomb},
+}
