@@ -42,8 +42,11 @@ func (r *run) guardRecreate(ctx context.Context, t *target, p *plan) (err error)
 		}
 	case t.is(kinds.Job) && ready.Of(t.live, t.Resource).State == ready.Pending:
 		err = careful("it is still running")
-	case (t.is(kinds.RoleBinding) || t.is(kinds.ClusterRoleBinding)) && t.choice.Careful && r.bindsUser(ctx, t.live):
-		err = careful("it binds the user of this run, who might lose the right to create it again")
+	case (t.is(kinds.RoleBinding) || t.is(kinds.ClusterRoleBinding)) && t.choice.Careful:
+		var binds bool
+		if binds, err = r.bindsUser(ctx, t.live); binds {
+			err = careful("it binds the user of this run, who might lose the right to create it again")
+		}
 	}
 	if err == nil && !t.is(kinds.StatefulSet) {
 		err = r.guardData(ctx, t, "recreating")
@@ -88,7 +91,9 @@ func (r *run) dependentClaim(ctx context.Context, t *target) (string, error) {
 	}
 	visited := map[types.UID]bool{}
 	for _, claim := range claims {
-		if r.descends(ctx, claim, t.live.GetUID(), visited) {
+		if owned, err := r.descends(ctx, claim, t.live.GetUID(), visited); err != nil {
+			return "", fmt.Errorf("whether it owns the PersistentVolumeClaim %s is unknown: %w", claim.GetName(), err)
+		} else if owned {
 			return claim.GetName(), nil
 		}
 	}
@@ -96,16 +101,28 @@ func (r *run) dependentClaim(ctx context.Context, t *target) (string, error) {
 }
 
 // descends reports whether ancestor owns object, directly or through others.
-func (r *run) descends(ctx context.Context, object *api.Object, ancestor types.UID, visited map[types.UID]bool) bool {
-	return slices.ContainsFunc(object.GetOwnerReferences(), func(ref metav1.OwnerReference) bool {
+func (r *run) descends(ctx context.Context, object *api.Object, ancestor types.UID, visited map[types.UID]bool) (bool, error) {
+	for _, ref := range object.GetOwnerReferences() {
+		if ref.UID == ancestor {
+			return true, nil
+		}
 		versions := r.catalog.Versions(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind())
-		if ref.UID == ancestor || visited[ref.UID] || len(versions) == 0 {
-			return ref.UID == ancestor
+		if visited[ref.UID] || len(versions) == 0 {
+			continue
 		}
 		visited[ref.UID] = true
-		owner, _ := r.client.Get(ctx, versions[0].In(object.GetNamespace(), ref.Name))
-		return owner != nil && r.descends(ctx, owner, ancestor, visited)
-	})
+		owner, err := r.client.Get(ctx, versions[0].In(object.GetNamespace(), ref.Name))
+		if err != nil && !apierrors.IsForbidden(err) { // as for the claims themselves
+			return false, err
+		}
+		if owner == nil {
+			continue
+		}
+		if found, err := r.descends(ctx, owner, ancestor, visited); found || err != nil {
+			return found, err
+		}
+	}
+	return false, nil
 }
 
 // strandedPods returns the Pods of a live StatefulSet that the manifest's selector does not match.
@@ -126,16 +143,19 @@ func (r *run) strandedPods(ctx context.Context, t *target) ([]*api.Object, error
 }
 
 // bindsUser reports whether the run's own user is a subject of a binding.
-func (r *run) bindsUser(ctx context.Context, binding *api.Object) bool {
+func (r *run) bindsUser(ctx context.Context, binding *api.Object) (bool, error) {
 	question := new(api.Object)
 	question.SetGroupVersionKind(api.SelfReviews.GroupVersionKind)
 	answer, err := r.client.Create(ctx, api.SelfReviews.In("", ""), question, api.DryRun)
+	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) { // a cluster before 1.28, or one that does not tell
+		return false, nil
+	}
 	if err != nil {
-		return false
+		return false, fmt.Errorf("whether it binds the user of this run is unknown: %w", err)
 	}
 	user := api.As[authenticationv1.SelfSubjectReview](answer).Status.UserInfo
 	if slices.Contains(user.Groups, "system:masters") { // needs no binding
-		return false
+		return false, nil
 	}
 	return slices.ContainsFunc(api.As[rbacv1.RoleBinding](binding).Subjects, func(s rbacv1.Subject) bool {
 		switch s.Kind {
@@ -146,5 +166,5 @@ func (r *run) bindsUser(ctx context.Context, binding *api.Object) bool {
 		default:
 			return user.Username == s.Name
 		}
-	})
+	}), nil
 }
