@@ -21,7 +21,7 @@ import (
 // the Pods still tell what it would have carried over: with too few replicas they would be stopped,
 // and a retention policy may then delete their claims.
 func (r *run) resume(ctx context.Context, t *target, p *plan) error {
-	pods, err := r.setPods.in(ctx, r.client, t.Namespace)
+	pods, err := r.podsInStep(ctx, t)
 	if err != nil && !apierrors.IsForbidden(err) {
 		return fmt.Errorf("looking for the Pods of an earlier one: %w", err)
 	}
@@ -50,6 +50,25 @@ func (r *run) resume(ctx context.Context, t *target, p *plan) error {
 		p.notes = append(p.notes, fmt.Sprintf("the Pod %s of an earlier one is in its way, as the selector does not match it", stranded[0].GetName()))
 	}
 	return nil
+}
+
+// podsInStep lists StatefulSets' Pods as of the target's live object. If one of its name has another
+// controller, either the list or the object is out of date: another run is recreating it too.
+func (r *run) podsInStep(ctx context.Context, t *target) ([]*api.Object, error) {
+	pods, err := r.setPods.in(ctx, r.client, t.Namespace)
+	if !slices.ContainsFunc(pods, func(pod *api.Object) bool {
+		return t.ordinal(pod) >= 0 && metav1.GetControllerOf(pod) != nil && (t.live == nil || !metav1.IsControlledBy(pod, t.live))
+	}) {
+		return pods, err
+	}
+	if pods, err = r.client.List(ctx, api.Pods.In(t.Namespace, ""), r.setPods.query); err != nil {
+		return nil, err
+	}
+	now, err := r.client.Get(ctx, t.Ref)
+	if now != nil && (t.live == nil || now.GetUID() != t.live.GetUID()) {
+		return nil, errMoved
+	}
+	return pods, err
 }
 
 // hasOrphan reports whether an earlier StatefulSet of the target's name has left the Pod, or is about to.
