@@ -17,7 +17,7 @@ import (
 func Delete(ctx context.Context, client *api.Client, objects []manifest.Object, options Options) (Report, error) {
 	r := newRun(client, options)
 	if err := r.resolve(ctx, objects, r.locateAnyVersion); err != nil {
-		return Report{}, err
+		return refuse(ctx, err)
 	}
 	err := r.observe(ctx, r.targets)
 	if err == nil {
@@ -74,7 +74,7 @@ func (r *run) delete(ctx context.Context, t *target) error {
 	case t.live.GetDeletionTimestamp() != nil:
 		t.action, t.notes = Unchanged, []string{"already being deleted"}
 	default:
-		ctx, release := lingering(ctx, writeGrace)
+		ctx, release := api.Linger(ctx, api.WriteGrace)
 		defer release()
 		left, err := r.client.Delete(ctx, t.Ref, t.live.GetUID(), metav1.DeletePropagationBackground, r.mode())
 		if err != nil {

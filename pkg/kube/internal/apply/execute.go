@@ -16,12 +16,8 @@ import (
 	"github.com/hstage/hstage/pkg/kube/internal/fields"
 )
 
-const (
-	// writeGrace lets a write that is under way at Ctrl-C end, so that the report is true.
-	writeGrace = 3 * time.Second
-	// deletionPatience is how long a run without --wait waits for a deletion that someone else began.
-	deletionPatience = time.Minute
-)
+// deletionPatience is how long a run without --wait waits for a deletion that someone else began.
+const deletionPatience = time.Minute
 
 // execute carries out a plan, and records its outcome once the object's content is as planned.
 func (r *run) execute(ctx context.Context, t *target, p plan) error {
@@ -41,7 +37,7 @@ func (r *run) execute(ctx context.Context, t *target, p plan) error {
 		return r.recreate(ctx, t, p)
 	}
 
-	ctx, release := lingering(ctx, writeGrace)
+	ctx, release := api.Linger(ctx, api.WriteGrace)
 	defer release()
 	written, err := r.send(ctx, t, p)
 	if err != nil {

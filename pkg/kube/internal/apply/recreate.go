@@ -104,7 +104,7 @@ func dependentsOf(t *target) metav1.DeletionPropagation {
 const recreateGrace = time.Minute
 
 func (r *run) recreate(ctx context.Context, t *target, p plan) error {
-	ctx, release := lingering(ctx, recreateGrace)
+	ctx, release := api.Linger(ctx, recreateGrace)
 	defer release()
 	left, err := r.client.Delete(ctx, t.Ref, t.live.GetUID(), dependentsOf(t), api.ForReal)
 	if err != nil {

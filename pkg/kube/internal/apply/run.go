@@ -57,16 +57,24 @@ type run struct {
 
 var errInterrupted = errors.New("interrupted; run the same command again to finish")
 
+// refuse ends a run that has written nothing.
+func refuse(ctx context.Context, err error) (Report, error) {
+	if ctx.Err() != nil {
+		err = errors.New("interrupted; nothing was changed")
+	}
+	return Report{}, err
+}
+
 // Run applies objects. The error lists every failure; the Report says what was done all the same.
 // If the input is at fault nothing was written, and the Report is empty.
 func Run(ctx context.Context, client *api.Client, objects []manifest.Object, options Options) (Report, error) {
 	r := newRun(client, options)
 	if err := r.resolve(ctx, objects, r.locate); err != nil {
-		return Report{}, err
+		return refuse(ctx, err)
 	}
 	set, err := r.openApplySet(ctx)
 	if err != nil {
-		return Report{}, err
+		return refuse(ctx, err)
 	}
 	return r.finish(ctx, r.apply(ctx, set))
 }
@@ -143,9 +151,10 @@ func (r *run) each(ctx context.Context, targets []*target, work func(context.Con
 			err = work(ctx, t)
 		}
 		switch {
-		case errors.Is(err, context.Canceled):
+		case err == nil:
+		case errors.Is(err, context.Canceled), errors.Is(err, context.Cause(ctx)):
 			t.note("interrupted")
-		case err != nil:
+		default:
 			t.fail(explain(err, t.want, t.live))
 		}
 		r.tell(func(p *Progress) { p.Done, p.Total, p.Waiting = p.Done+1, len(r.targets), "" })
@@ -183,14 +192,4 @@ func (r *run) finish(ctx context.Context, err error) (Report, error) {
 		err = errInterrupted
 	}
 	return report, errors.Join(report.failures(), err)
-}
-
-// lingering returns a context that ends a while after ctx, for work that is better finished than cut off.
-func lingering(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
-	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
-	return longer, func() {
-		stop()
-		cancel()
-	}
 }

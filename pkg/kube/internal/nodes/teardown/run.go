@@ -9,12 +9,12 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hstage/hstage/internal/hetzner"
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply"
 	"github.com/hstage/hstage/pkg/kube/internal/nodes/fleet"
-	"github.com/hstage/hstage/pkg/kube/internal/parallel"
 )
 
 // servers lets a Hetzner server stand among the cluster's objects in a report.
@@ -82,18 +82,31 @@ func (t *Teardown) deleteObject(ctx context.Context, o object, report *Report) e
 	result := apply.Result{Ref: o.Ref, Action: apply.Skipped, Message: o.keep}
 	var err error
 	if o.keep == "" {
-		_, err = t.Cluster.Delete(ctx, o.Ref, o.live.GetUID(), metav1.DeletePropagationBackground, api.Mode(t.DryRun))
-		result, err = outcome(o.Ref, "", err)
+		result, err = t.delete(ctx, o.Ref, o.live.GetUID())
 	}
 	report.Results = append(report.Results, result)
 	return err
 }
 
-func outcome(ref api.Ref, note string, err error) (apply.Result, error) {
-	if err != nil {
+func (t *Teardown) delete(ctx context.Context, ref api.Ref, uid types.UID) (apply.Result, error) {
+	err := ctx.Err()
+	if err == nil {
+		writing, release := api.Linger(ctx, api.WriteGrace)
+		defer release()
+		_, err = t.Cluster.Delete(writing, ref, uid, metav1.DeletePropagationBackground, api.Mode(t.DryRun))
+	}
+	return outcome(ctx, ref, "", err)
+}
+
+func outcome(ctx context.Context, ref api.Ref, note string, err error) (apply.Result, error) {
+	switch {
+	case err == nil:
+		return apply.Result{Ref: ref, Action: apply.Deleted, Changed: true, Message: note}, nil
+	case ctx.Err() != nil:
+		return apply.Result{Ref: ref, Action: apply.Skipped, Message: "interrupted"}, err
+	default:
 		return apply.Result{Ref: ref, Action: apply.Failed, Message: err.Error()}, fmt.Errorf("%s: %w", ref, err)
 	}
-	return apply.Result{Ref: ref, Action: apply.Deleted, Changed: true, Message: note}, nil
 }
 
 // lookAgain takes in the servers that the autoscaler ordered before it stopped, and the Nodes that have
@@ -126,81 +139,4 @@ func (t *Teardown) lookAgain(ctx context.Context, p *plan) error {
 		return err
 	}
 	return t.Confirm(ctx, added, p.prices)
-}
-
-// deleteMachines cordons all of them first, so that no Pod moves from one to the next.
-func (t *Teardown) deleteMachines(ctx context.Context, p *plan, report *Report) error {
-	if err := parallel.Each(p.machines, parallel.Requests, func(_ int, m Machine) error { return t.cordon(ctx, m) }); err != nil {
-		return err
-	}
-	results, errs := make([][]apply.Result, len(p.machines)), make([]error, len(p.machines))
-	// All at once: one that waits for a budget must not hold up another.
-	err := parallel.Each(p.machines, len(p.machines), func(i int, m Machine) error {
-		results[i], errs[i] = t.deleteMachine(ctx, p, m)
-		return nil
-	})
-	report.Results = append(report.Results, slices.Concat(results...)...)
-	return errors.Join(append(errs, err)...)
-}
-
-// deleteMachine deletes the Node last, or its kubelet would register it again.
-func (t *Teardown) deleteMachine(ctx context.Context, p *plan, m Machine) ([]apply.Result, error) {
-	var results []apply.Result
-	if m.Server != nil {
-		note, err := t.drain(ctx, m)
-		if err == nil && !t.DryRun {
-			err = t.deleteServer(ctx, p.fleet, m.Server.ID)
-		}
-		result, err := outcome(servers.In("", m.Server.Name), note, err)
-		if results = append(results, result); err != nil {
-			return results, err
-		}
-	}
-	if m.Node == nil {
-		return results, nil
-	}
-	ref := nodes.In("", m.Node.Name)
-	_, err := t.Cluster.Delete(ctx, ref, m.Node.UID, metav1.DeletePropagationBackground, api.Mode(t.DryRun))
-	result, err := outcome(ref, "", err)
-	return append(results, result), err
-}
-
-func (t *Teardown) deleteServer(ctx context.Context, pools *fleet.Fleet, id int64) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, t.Timeout, fmt.Errorf("not gone after %s", t.Timeout))
-	defer cancel()
-	var server *hcloud.Server
-	going := func() (_ bool, err error) {
-		server, err = hetzner.Servers.ByID(ctx, t.Hetzner, id)
-		return server == nil || server.Status == hcloud.ServerStatusDeleting, err
-	}
-	var action *hcloud.Action
-	if err := hetzner.Poll(ctx, func() (bool, error) {
-		if begun, err := going(); begun || err != nil {
-			return begun, err
-		}
-		if !pools.IsMember(server) { // a drain can take minutes
-			return false, errors.New("it has left its pool meanwhile, and was kept; its Node is still cordoned")
-		}
-		barred := server.Locked
-		err := t.Hetzner.Write(ctx, func() error {
-			result, _, err := t.Hetzner.Server.DeleteWithResult(ctx, &hcloud.Server{ID: id})
-			if err == nil {
-				action = result.Action
-			}
-			return err
-		}, going)
-		if hcloud.IsError(err, hcloud.ErrorCodeNotFound) || hcloud.IsError(err, hcloud.ErrorCodeLocked) && !barred {
-			return false, nil // another run was quicker, or the server is still being made
-		}
-		return true, err
-	}); err != nil {
-		return err
-	}
-	if action != nil {
-		return t.Hetzner.Wait(ctx, action)
-	}
-	return hetzner.Poll(ctx, func() (bool, error) {
-		_, err := going()
-		return server == nil, err
-	})
 }
