@@ -1,13 +1,8 @@
 package nodes_test
 
 import (
-	"fmt"
-	"io"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
-	"regexp"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -16,179 +11,169 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/hstage/hstage/pkg/hetzner/sim"
+	"github.com/hstage/hstage/test/bed"
 	"github.com/hstage/hstage/test/bed/cluster"
+	"github.com/hstage/hstage/test/bed/wire"
 )
 
 var deleteAll = []string{"delete", "--nodes", "--yes"}
 
-// This is the cluster's only parallel test: it mostly waits, so it runs beside those that use SSH.
+// removal is a stage on which `delete --nodes` runs again and again, with both APIs on one wire.
+type removal struct {
+	*stage
+	wire   *wire.Wire
+	steps  []wire.Step // of an undisturbed run
+	report string      // likewise
+}
+
+func newRemoval(t *testing.T, c *cluster.Cluster) *removal {
+	t.Helper()
+	r := &removal{stage: newStageIn(t, c), wire: wire.New(t)}
+	// Without a Pod of its own, a run takes the same requests each time.
+	r.object("Deployment").Object["spec"].(map[string]any)["paused"] = true
+	r.proxy.Intercept(r.wire.Carry)
+	r.shell.Env = append(r.shell.Env, "HCLOUD_ENDPOINT="+r.wire.To(r.cloud.URL))
+	r.setUp()
+	r.steps = r.wire.Record(35, func() { r.report = timeless(r.run(0, deleteAll...).Stdout) })
+	r.assertDone("an undisturbed run")
+	return r
+}
+
+func (r *removal) setUp() {
+	r.install()
+	r.addMachine("demo-small-a", func(node *corev1.Node) { node.Labels = nil }) // only a run's own mark can lead back to it
+	r.addPod("web", "demo-small-a")
+}
+
+func (r *removal) assertDone(after any) {
+	r.Helper()
+	if got := r.state(); got != onlyControlPlane || r.hasPod("web") {
+		r.Fatalf("after %v there is %s; the Pod too: %t", after, got, r.hasPod("web"))
+	}
+}
+
+func (r *removal) finish(step wire.Step) {
+	r.Helper()
+	if r.hasPod("web") && r.cloud.Server("demo-small-a") == nil {
+		r.Fatalf("at %s, the server went before its Pod", step)
+	}
+	r.run(0, deleteAll...)
+}
+
+// Every request gets a run of its own for every disturbance. A run mostly waits, and Nodes belong to no
+// namespace, so three clusters share the disturbances out.
 func TestDeleteUnderFaults(t *testing.T) {
 	t.Parallel()
-	t.Run("each request is refused in turn, and the next run finishes", func(t *testing.T) { newWire(t).refuseEachRequest() })
-	t.Run("it is killed at each request in turn, and the next run finishes", func(t *testing.T) { newWire(t).killAtEachRequest() })
-	t.Run("it gets over each passing fault at each request", func(t *testing.T) { newWire(t).failEachRequest() })
-	t.Run("a hang at each request ends, and the next run finishes", func(t *testing.T) { newWire(t).hangAtEachRequest() })
-	t.Run("it gives up on a failed action", func(t *testing.T) { newWire(t).failAction() })
-	t.Run("two runs at once both succeed", func(t *testing.T) { newWire(t).runTwiceAtOnce() })
-}
-
-// wire carries the requests to both APIs, and tells them apart by method and path.
-type wire struct {
-	*stage
-	mu      sync.Mutex
-	seen    []string
-	disturb func(request string, first bool) cluster.Interceptor // called with mu held
-}
-
-func newWire(t *testing.T) *wire {
-	t.Helper()
-	w := &wire{stage: newStage(t)}
-	// Without a Pod of its own, a run takes the same requests each time.
-	w.object("Deployment").Object["spec"].(map[string]any)["paused"] = true
-	w.proxy.Intercept(w.carry)
-	simulator := httputil.NewSingleHostReverseProxy(must(url.Parse(strings.TrimSuffix(w.cloud.URL, "/v1"))))
-	simulator.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
-	front := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) { w.carry(out, r, simulator) }))
-	t.Cleanup(front.Close)
-	w.shell.Env = append(w.shell.Env, "HCLOUD_ENDPOINT="+front.URL+"/v1")
-	return w
-}
-
-var hetznerID = regexp.MustCompile(`/\d+$`)
-
-func isWrite(request string) bool { return !strings.HasPrefix(request, "GET") }
-
-func (w *wire) carry(out http.ResponseWriter, r *http.Request, server http.Handler) {
-	request := r.Method + " " + hetznerID.ReplaceAllString(r.URL.Path, "/ID") + " " + r.URL.Query().Get("fieldSelector")
-	w.mu.Lock()
-	first := !slices.Contains(w.seen, request)
-	if first {
-		w.seen = append(w.seen, request)
+	disturbances := map[string]func(*removal, wire.Step){
+		"hang": (*removal).hang, "refusal": (*removal).refuse, "kill": (*removal).kill, "Ctrl-C": (*removal).interrupt, "overtaken": (*removal).overtake,
 	}
-	var intercept cluster.Interceptor
-	if w.disturb != nil {
-		intercept = w.disturb(request, first)
+	for name, fault := range wire.Passing {
+		disturbances[name] = func(r *removal, step wire.Step) { r.recovers(step, fault) }
 	}
-	w.mu.Unlock()
-	if intercept == nil {
-		server.ServeHTTP(out, r)
-	} else {
-		intercept(out, r, server)
+	clusters := make(chan *cluster.Cluster, 3)
+	for range cap(clusters) {
+		clusters <- cluster.NewWithoutControllers(t)
 	}
-}
-
-// set returns the requests since the last call.
-func (w *wire) set(disturb func(request string, first bool) cluster.Interceptor) []string {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	seen := w.seen
-	w.seen, w.disturb = nil, disturb
-	return seen
-}
-
-func (w *wire) setUp() {
-	w.install()
-	w.addMachine("demo-small-a", func(node *corev1.Node) { node.Labels = nil }) // only a run's own mark can lead back to it
-	w.addPod("web", "demo-small-a")
-}
-
-func (w *wire) assertDone(after string) {
-	w.Helper()
-	if got := w.state(); got != onlyControlPlane || w.hasPod("web") {
-		w.Fatalf("after %s there is %s; the Pod too: %t", after, got, w.hasPod("web"))
-	}
-}
-
-// requests returns those of an undisturbed run.
-func (w *wire) requests() []string {
-	w.Helper()
-	w.setUp()
-	w.run(0, deleteAll...)
-	w.assertDone("an undisturbed run")
-	requests := w.set(nil)
-	if len(requests) < 30 {
-		w.Fatalf("only %d requests: %v", len(requests), requests)
-	}
-	return requests
-}
-
-func refusal(code int) cluster.Interceptor {
-	reason := map[int]string{403: "forbidden", 429: "rate_limit_exceeded", 503: "unavailable"}[code]
-	return func(out http.ResponseWriter, r *http.Request, _ http.Handler) {
-		out.Header().Set("Content-Type", "application/json")
-		out.WriteHeader(code)
-		if strings.HasPrefix(r.URL.Path, "/v1/") {
-			_, _ = io.WriteString(out, `{"error": {"code": "`+reason+`", "message": "no \u001b[2J for `+r.Header.Get("Authorization")[:39]+`"}}`)
-		} else {
-			fmt.Fprintf(out, `{"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": %d, "message": "no \u001b[2J"}`, code)
-		}
-	}
-}
-
-// refuseEachRequest has each run go on from the last, and get one request further.
-func (w *wire) refuseEachRequest() {
-	requests := w.requests()
-	w.setUp()
-	for _, refused := range requests {
-		w.set(func(request string, _ bool) cluster.Interceptor {
-			if request == refused {
-				return refusal(http.StatusForbidden)
-			}
-			return nil
+	var running sync.WaitGroup
+	for name, disturb := range disturbances {
+		running.Go(func() {
+			c := <-clusters
+			defer func() { clusters <- c }()
+			t.Run(name, func(t *testing.T) {
+				r := newRemoval(t, c)
+				for _, step := range r.steps {
+					r.setUp()
+					disturb(r, step)
+					r.assertDone(step)
+				}
+			})
 		})
-		w.assertHas(w.run(1, deleteAll...).Stderr, `: no \x1b[2J`)
-		if w.hasPod("web") && w.cloud.Server("demo-small-a") == nil {
-			w.Fatalf("with %s refused, the server went before its Pod", refused)
-		}
 	}
-	w.set(nil)
-	w.run(0, deleteAll...)
-	w.assertDone("the refusals")
+	running.Wait()
 }
 
-func (w *wire) killAtEachRequest() {
-	requests := w.requests()
-	w.setUp()
-	for _, last := range requests {
-		started := make(chan *process, 1)
-		kill := sync.OnceFunc(func() { _ = (<-started).Process.Kill() }) // the exit code tells
-		// Not the first such request only: that may be a late one from the run killed before.
-		w.set(func(request string, _ bool) cluster.Interceptor {
-			if request != last {
-				return nil
+// recovers demands that the same run gets over the fault, and reports what an undisturbed one does.
+func (r *removal) recovers(step wire.Step, fault wire.Fault) {
+	r.wire.Disturb(step, fault, func() {
+		bed.Equal(r, "the report with a fault at "+step.String(), timeless(r.run(0, deleteAll...).Stdout), r.report)
+	})
+}
+
+func (r *removal) hang(step wire.Step) {
+	// On a busy machine, short limits can end a run before it comes to the step.
+	for _, limits := range [][]string{{"--request-timeout=500ms", "--timeout=3s"}, {"--request-timeout=10s", "--timeout=30s"}} {
+		var out bed.Output
+		hit := r.wire.Try(step, wire.Hang, func() { out = r.start(slices.Concat(deleteAll, limits)...).end() })
+		if out.Code != 0 {
+			if out.Code != 1 || !strings.Contains(out.Stderr, "error: ") || strings.Contains(out.Stderr, "error: context") {
+				r.Errorf("a hang at %s ended unclearly, with %d\n%s", step, out.Code, out.Stderr)
 			}
-			return func(_ http.ResponseWriter, r *http.Request, server http.Handler) {
-				server.ServeHTTP(httptest.NewRecorder(), r)
-				kill()
-				<-r.Context().Done()
-			}
-		})
-		run := w.start(deleteAll...)
-		started <- run
-		if out := run.end(); out.Code != -1 {
-			w.Fatalf("a run exited %d before %s, after %v\n%s%s", out.Code, last, w.set(nil), out.Stdout, out.Stderr)
+			r.finish(step)
 		}
-		// If it has only read, the next run starts as an undisturbed one does.
-		if slices.ContainsFunc(w.set(nil), isWrite) {
-			w.run(0, deleteAll...)
-			w.assertDone(last)
-			w.setUp()
+		if hit || step.Poll() {
+			return
 		}
+		r.setUp()
 	}
+	r.Fatalf("no run sent %s", step)
 }
 
-func (w *wire) failAction() {
-	w.setUp()
-	w.cloud.Inject(sim.Fault{Kind: sim.FailAction, Command: "delete_server"})
-	w.assertHas(w.run(1, deleteAll...).Stdout, "1 server still in the pools")
-	w.run(0, deleteAll...)
-	w.assertDone("a failed action")
+func (r *removal) refuse(step wire.Step) {
+	var out bed.Output
+	if r.wire.Disturb(step, wire.Refuse(http.StatusForbidden), func() { out = r.start(deleteAll...).end() }) {
+		bed.Equal(r, "the exit code with "+step.String()+" refused", out.Code, 1)
+		r.assertHas(out.Stderr, ": "+wire.Refusal)
+	}
+	r.finish(step)
 }
 
-func (w *wire) runTwiceAtOnce() {
-	w.setUp()
-	first, second := w.start(deleteAll...), w.start(deleteAll...)
+func (r *removal) kill(step wire.Step) {
+	r.wire.Kill(step, r.command(deleteAll...).Cmd)
+	r.finish(step)
+}
+
+// interrupt demands that the run says "deleted" of all that has gone, and of nothing else.
+func (r *removal) interrupt(step wire.Step) {
+	before, run := strings.Fields(r.state()), r.command(deleteAll...)
+	r.wire.Signal(step, run.Cmd, os.Interrupt)
+	if code := run.ProcessState.ExitCode(); code != 0 { // the signal may come after the last reply
+		bed.Equal(r, "the exit code", code, 1)
+		r.assertHas(run.stderr.String(), "error: interrupted; ")
+	}
+	left := strings.Fields(r.state())
+	gone := slices.DeleteFunc(before, func(thing string) bool { return slices.Contains(left, thing) })
+	if report := "\n" + run.stdout.String(); strings.Count(report, "\ndeleted ") != len(gone) || strings.Contains(report, "\nfailed ") {
+		r.Errorf("at %s, %v went, and the run says:%s", step, gone, report)
+	}
+	r.finish(step)
+}
+
+// overtake has a second run go from start to end while the first waits for one request.
+func (r *removal) overtake(step wire.Step) {
+	var second *process
+	r.wire.Disturb(step, func(w http.ResponseWriter, request *http.Request, server http.Handler) {
+		second = r.command(deleteAll...)
+		if err := second.Run(); err != nil {
+			r.Errorf("the second run, at %s: %v\n%s", step, err, &second.stderr)
+		}
+		server.ServeHTTP(w, request)
+	}, func() { r.run(0, deleteAll...) })
+}
+
+func TestDeleteGivesUpOnAFailedAction(t *testing.T) {
+	r := newRemoval(t, cluster.Shared(t))
+	r.setUp()
+	r.cloud.Inject(sim.Fault{Kind: sim.FailAction, Command: "delete_server"})
+	r.assertHas(r.run(1, deleteAll...).Stdout, "1 server still in the pools")
+	r.run(0, deleteAll...)
+	r.assertDone("a failed action")
+}
+
+func TestTwoDeletesAtOnceBothSucceed(t *testing.T) {
+	r := newRemoval(t, cluster.Shared(t))
+	r.setUp()
+	first, second := r.start(deleteAll...), r.start(deleteAll...)
 	first.expect(0)
 	second.expect(0)
-	w.assertDone("two runs")
+	r.assertDone("two runs")
 }

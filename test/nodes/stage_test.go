@@ -32,7 +32,7 @@ const (
 
 var create, get, list = metav1.CreateOptions{}, metav1.GetOptions{}, metav1.ListOptions{}
 
-// stage is a project with the shared cluster. Nodes belong to no namespace, so these tests run in turn.
+// stage is a project with a cluster. Nodes belong to no namespace, so tests that share one run in turn.
 type stage struct {
 	*project
 	*cluster.Cluster
@@ -42,7 +42,12 @@ type stage struct {
 
 func newStage(t *testing.T) *stage {
 	t.Helper()
-	s := &stage{Cluster: cluster.Shared(t), project: newProject(t)}
+	return newStageIn(t, cluster.Shared(t))
+}
+
+func newStageIn(t *testing.T, c *cluster.Cluster) *stage {
+	t.Helper()
+	s := &stage{Cluster: c, project: newProject(t)}
 	s.proxy = s.Proxy(t, "default")
 	s.shell.Env = append(s.shell.Env, "KUBECONFIG="+s.proxy.Kubeconfig)
 	s.edit("k3s:\n", "autoscaler: {version: v1.34.5}\nk3s:\n  version: v1.34.3+k3s1\n")

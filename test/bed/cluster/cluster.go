@@ -66,7 +66,7 @@ func New(tb testing.TB) *Cluster {
 	return own(tb, true)
 }
 
-// NewWithoutControllers is New for a benchmark, in which nothing else should use the processor.
+// NewWithoutControllers is New for a benchmark or a test that needs none, and so spares the processor.
 func NewWithoutControllers(tb testing.TB) *Cluster {
 	tb.Helper()
 	return own(tb, false)

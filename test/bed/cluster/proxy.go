@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/hstage/hstage/test/bed"
+	"github.com/hstage/hstage/test/bed/wire"
 )
 
 // Proxy stands between a client and the API server, to note its requests or disturb them.
@@ -23,25 +24,7 @@ type Proxy struct {
 
 	mu        sync.Mutex
 	requests  []Request
-	intercept Interceptor
-}
-
-// Interceptor handles a request in the API server's place, and may pass it on to server.
-type Interceptor func(w http.ResponseWriter, r *http.Request, server http.Handler)
-
-// Reset is an Interceptor that drops the connection before the server has the request.
-func Reset(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) }
-
-// LoseReply is an Interceptor that drops the connection after the server has acted.
-func LoseReply(_ http.ResponseWriter, r *http.Request, server http.Handler) {
-	server.ServeHTTP(httptest.NewRecorder(), r)
-	panic(http.ErrAbortHandler)
-}
-
-// Hang is an Interceptor that stays silent until the client gives up.
-func Hang(_ http.ResponseWriter, r *http.Request, _ http.Handler) {
-	_, _ = io.Copy(io.Discard, r.Body) // or the server would not notice the client go
-	<-r.Context().Done()
+	intercept wire.Fault
 }
 
 // Request is one that passed a Proxy.
@@ -93,7 +76,7 @@ contexts: [{name: test, context: {cluster: test, namespace: %q}}]
 }
 
 // Intercept sends all later requests through f; nil ends that.
-func (p *Proxy) Intercept(f Interceptor) {
+func (p *Proxy) Intercept(f wire.Fault) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.intercept = f
