@@ -60,6 +60,20 @@ func TestBinaryThatCannotRun(t *testing.T) {
 	bed.Mentions(t, s.play("broken.yml"), "hcloud-server: Exec format error; it must be built for", "kubectl-hstage gave no result: out of memory", "ignored=2")
 }
 
+func TestAKeyThatYAMLHasRespeltIsRefused(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, "")
+	s.Write("keys.yml", `- hosts: localhost
+  gather_facts: false
+  ignore_errors: true
+  tasks:
+    - hstage.hcloud.server: {name: web, server_type: cx23, image: debian-13, api_token: "{{ token }}", labels: {on: a}}
+    - hstage.hcloud.kube_setup: {definition: {kind: ConfigMap, data: {1.30: a}}}
+`)
+	bed.Mentions(t, s.play("keys.yml"), "YAML has read as True; put the key in quotes", "YAML has read as 1.3; put the key in quotes", "ignored=2")
+	bed.Equal(t, "servers", s.servers(), "")
+}
+
 func TestBinaryOnTheTasksPath(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, "")

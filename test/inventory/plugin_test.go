@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hstage/hstage/internal/savedtest"
 	"github.com/hstage/hstage/internal/simtest"
 	"github.com/hstage/hstage/pkg/hetzner/sim"
 	"github.com/hstage/hstage/test/bed"
@@ -160,16 +161,20 @@ func TestPluginErrorsReachTheUser(t *testing.T) {
 	t.Parallel()
 	sh := newShell(t, append(project(t).Env(), "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED=0")...)
 	cases := table{
-		"stage: dev\nlabel_selectr: a":                  `.yml:3: unknown key "label_selectr"; did you mean label_selector?`,
-		"service_groups: [a]":                           ".yml:2: service_groups must be a map, not a list",
-		"cache: true\ncache_timeout: soon":              `.yml:3: cache_timeout must be a whole number, not "soon"`,
-		"api_token: \"{{ lookup('env', 'UNSET') }}\"":   ".yml:2: api_token is empty",
-		"stage: \"{{ lookup('env', 'UNSET') }}\"":       ".yml:2: stage is empty",
-		"label_selector: '{{ none }}'":                  ".yml:2: label_selector is empty",
-		"network: '{{ nowhere }}'":                      "network: 'nowhere' is undefined",
-		"api_token: wrong":                              "unauthorized",
-		"stage: dev\nhostname: '{{ hcloud_location }}'": `would both be the host "fsn1"; give hostname a template`,
-		"sources: [{stage: prod}, {stage: prod}]":       `would both be the host "web-1"; it is one server`,
+		"stage: dev\nlabel_selectr: a":                     `.yml:3: unknown key "label_selectr"; did you mean label_selector?`,
+		"service_groups: [a]":                              ".yml:2: service_groups must be a map, not a list",
+		"cache: true\ncache_timeout: soon":                 `.yml:3: cache_timeout must be a whole number, not "soon"`,
+		"api_token: \"{{ lookup('env', 'UNSET') }}\"":      ".yml:2: api_token is empty",
+		"stage: \"{{ lookup('env', 'UNSET') }}\"":          ".yml:2: stage is empty",
+		"label_selector: '{{ none }}'":                     ".yml:2: label_selector is empty",
+		"network: '{{ nowhere }}'":                         "network: 'nowhere' is undefined",
+		"service_groups: {on: ['{{ 1 }}']}":                ".yml: Ansible reads a key in service_groups as True, not as text; put it in quotes",
+		"groups: {007: 'true'}":                            ".yml: Ansible reads a key in groups as 7, not as text",
+		"keyed_groups: [{key: hcloud_status, prefix: no}]": ".yml: Ansible reads keyed_groups[0].prefix as False, not as text",
+		"locations: &a [*a, *a]":                           ".yml:2: nested more than 64 levels deep, or an alias inside its own anchor",
+		"api_token: wrong":                                 "unauthorized",
+		"stage: dev\nhostname: '{{ hcloud_location }}'":    `would both be the host "fsn1"; give hostname a template`,
+		"sources: [{stage: prod}, {stage: prod}]":          `would both be the host "web-1"; it is one server`,
 	}
 	for keys := range cases {
 		sh.Write(fmt.Sprintf("hosts/%x.yml", crc32.ChecksumIEEE([]byte(keys))), plugin+keys)
@@ -177,6 +182,23 @@ func TestPluginErrorsReachTheUser(t *testing.T) {
 	out := sh.Run("ansible-inventory", "--list", "-i", "hosts")
 	bed.Mentions(t, out.Stderr, slices.Collect(maps.Values(cases))...)
 	bed.Equal(t, "hosts", parse(t, out).hosts(), "")
+}
+
+func TestPluginReadsFilesAsPeopleSaveThem(t *testing.T) {
+	t.Parallel()
+	cloud := simtest.Start(t, sim.Options{},
+		sim.Server{Name: "right", Labels: table{"stage": "1.30", "service": "007"}}, sim.Server{Name: "wrong", Labels: table{"stage": "1.3", "service": "7"}})
+	sh := newShell(t, cloud.Env()...)
+	var want []string
+	for form, text := range savedtest.Forms(plugin + "# café\nx-base: &base {stage: 1.30}\n<<: *base\nservice_groups: {on: [007]}\nhostname: NAME-{{ hcloud_name }}\n") {
+		if !strings.Contains(form, "UTF-16") { // Ansible reads the file first, and only as UTF-8
+			name := strings.ReplaceAll(form, " ", "-")
+			sh.Write("mon café/"+form+".yml", strings.Replace(text, "NAME", name, 1))
+			want = append(want, name+"-right")
+		}
+	}
+	got := parse(t, sh.MustRun("ansible-inventory", "--list", "-i", "mon café"))
+	bed.Equal(t, "the group on", slices.Sorted(strings.FieldsSeq(got.Groups["on"])), slices.Sorted(slices.Values(want)))
 }
 
 func TestStrictFailsOnAnUndefinedVariable(t *testing.T) {

@@ -143,6 +143,9 @@ def _own_platform() -> str:
 def _plain(value: Any) -> Any:
     """Return a value in JSON's types. Ansible's own encoders differ between cores, and 2.16's fails on !vault."""
     if isinstance(value, Mapping):
+        for key in value:
+            if isinstance(key, bool | float):  # a bare on, off, yes or no; or 1.30, which is now 1.3
+                raise AnsibleActionFail(f"an argument holds a key that YAML has read as {key}; put the key in quotes")
         return {_plain(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | set | range):
         return [_plain(item) for item in value]

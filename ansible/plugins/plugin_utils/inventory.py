@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import base64
 import datetime
+import itertools
 import json
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,8 @@ CONSTRUCTED_OPTIONS = {"compose", "groups", "keyed_groups", "strict", "leading_s
 CACHE_OPTIONS = {"cache", "cache_plugin", "cache_timeout", "cache_connection", "cache_prefix"}
 ANSIBLE_OPTIONS = CONSTRUCTED_OPTIONS | CACHE_OPTIONS | {"plugin", "hostname"}
 ANCHOR_KEYS = ("x-", ".", "_")  # how such keys start; what they hold is filled in where it is used
+KEYED_GROUP_TEXTS = ("prefix", "separator", "parent_group", "default_value")
+MAX_VALUES, MAX_DEPTH = 200_000, 64  # the binary refuses a file with more, as from an alias bomb
 
 
 class BinaryInventory(BaseInventoryPlugin, Constructable, Cacheable):
@@ -45,6 +48,7 @@ class BinaryInventory(BaseInventoryPlugin, Constructable, Cacheable):
         super().parse(inventory, loader, path, cache)
         self._path = path
         request = {**self._file(self._read_config_data(path)), **self._options_for_binary(), "refresh": not cache}
+        self._refuse_respelt()
         reply = self._through_cache_plugin(request) if request["cache_plugin"] else _decode(_run(request))
         for note in reply.get("notes", "").splitlines():
             self.display.vv(f"{path}: {note}")
@@ -59,7 +63,9 @@ class BinaryInventory(BaseInventoryPlugin, Constructable, Cacheable):
             # The public way, get_real_file, would put the plain text on disk.
             text = self.loader._get_file_contents(self._path)[0]
         self.templar.available_variables = self._vars
-        values = self._resolved("", {key: value for key, value in config.items() if key not in ANSIBLE_OPTIONS})
+        own = {key: value for key, value in config.items() if key not in ANSIBLE_OPTIONS}
+        found = list(itertools.islice(_walk((), own), MAX_VALUES + 1))
+        values = self._resolved(found if len(found) <= MAX_VALUES else [])
         return {"path": self._path, "text": base64.b64encode(text).decode(), "values": dict(values)}
 
     def _options_for_binary(self) -> dict[str, Any]:
@@ -72,25 +78,43 @@ class BinaryInventory(BaseInventoryPlugin, Constructable, Cacheable):
             "renames": bool(self.get_option("hostname")),
         }
 
-    def _resolved(self, path: str, value: Any) -> Iterator[tuple[str, Any]]:
+    def _resolved(self, values: Iterable[tuple[tuple[Any, ...], Any]]) -> Iterator[tuple[str, Any]]:
         """Yield each value that is vaulted or a template, in plain, with its key's path."""
-        if isinstance(value, Mapping):
-            for key, item in value.items():
-                if path or not str(key).startswith(ANCHOR_KEYS):
-                    yield from self._resolved(f"{path}.{key}" if path else str(key), item)
-        elif isinstance(value, list):
-            for index, item in enumerate(value):
-                yield from self._resolved(f"{path}[{index}]", item)
-        elif isinstance(value, str):
-            if self.templar.is_template(value):
+        for steps, value in values:
+            if isinstance(value, Mapping | list | int | float | datetime.date | None):
+                continue
+            if not isinstance(value, str):
+                yield self._path_of(steps), str(value).rstrip("\r\n")  # decrypts; `echo | ansible-vault` adds a newline
+            elif self.templar.is_template(value):
+                path = self._path_of(steps)
                 try:
                     filled = self.templar.template(value)
                 except AnsibleError as error:
                     raise AnsibleParserError(f"{path}: {error.message}") from None
                 # An unset value must not read as an absent key, which would fall back to the environment.
                 yield path, "" if filled is None else filled
-        elif not isinstance(value, int | float | datetime.date | None):
-            yield path, str(value).rstrip("\r\n")  # decrypts; `echo | ansible-vault` adds a newline
+
+    def _path_of(self, steps: tuple[Any, ...]) -> str:
+        path = ""
+        for step in steps:
+            if not isinstance(step, str | list):  # the binary knows the key as it is written
+                raise self._respelt(f"a key in {path or 'the file'}", step)
+            path += str(step) if isinstance(step, list) or not path else f".{step}"
+        return path
+
+    def _refuse_respelt(self) -> None:
+        """Ansible applies these options from its own reading of the file, where `on` has become True."""
+        for option in ("compose", "groups"):
+            for key in self.get_option(option) or {}:
+                if not isinstance(key, str):
+                    raise self._respelt(f"a key in {option}", key)
+        for index, group in enumerate(self.get_option("keyed_groups") or []):
+            for key in KEYED_GROUP_TEXTS:
+                if isinstance(group, Mapping) and isinstance(group.get(key), bool | float):
+                    raise self._respelt(f"keyed_groups[{index}].{key}", group[key])
+
+    def _respelt(self, what: str, value: Any) -> AnsibleParserError:
+        return AnsibleParserError(f"{self._path}: Ansible reads {what} as {value}, not as text; put it in quotes")
 
     def _through_cache_plugin(self, request: dict[str, Any]) -> dict[str, Any]:
         # Ansible's own key knows only the file's path, so it would serve one stage's hosts to another.
@@ -150,6 +174,20 @@ class BinaryInventory(BaseInventoryPlugin, Constructable, Cacheable):
                 self.inventory.set_variable(name, "ansible_ssh_host", added.vars["ansible_host"])
         self._add_host_to_composed_groups(self.get_option("groups"), {}, name, strict=strict)
         self._add_host_to_keyed_groups(self.get_option("keyed_groups"), {}, name, strict=strict)
+
+
+def _walk(steps: tuple[Any, ...], value: Any) -> Iterator[tuple[tuple[Any, ...], Any]]:
+    """Yield a value and all below it, each with the steps to it: a key, or an index in a list of one."""
+    yield steps, value
+    if len(steps) > MAX_DEPTH:
+        return
+    if isinstance(value, Mapping):
+        for key, item in value.items():
+            if steps or not str(key).startswith(ANCHOR_KEYS):
+                yield from _walk((*steps, key), item)
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _walk((*steps, [index]), item)
 
 
 def _run(request: dict[str, Any]) -> str:
