@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -23,6 +24,7 @@ type guard struct {
 	folder  string             // of the kustomization that was read last
 	folders []string           // of all so far
 	purpose map[string]purpose // by path or URL
+	asked   map[string]string  // the path that led to a file, perhaps through a link
 	refusal error              // kustomize would bury it under its attempts to read the path in other ways
 }
 
@@ -34,7 +36,7 @@ const (
 	asLines         // a generator's envs
 )
 
-func newGuard() *guard { return &guard{purpose: map[string]purpose{}} }
+func newGuard() *guard { return &guard{purpose: map[string]purpose{}, asked: map[string]string{}} }
 
 func (g *guard) read(name string, r io.Reader) (content []byte, err error) {
 	defer func() { g.refusal = err }()
@@ -48,9 +50,10 @@ func (g *guard) read(name string, r io.Reader) (content []byte, err error) {
 	if g.purpose[name] == asLines {
 		return content, checkEntries(name, content)
 	}
-	isKustomization := slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(name))
+	asked := cmp.Or(g.asked[name], name)
+	isKustomization := slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(asked))
 	if isKustomization {
-		g.folder = filepath.Dir(name)
+		g.folder = filepath.Dir(asked)
 		g.folders = append(g.folders, g.folder)
 	}
 	found, err := g.inspect(document{file: name, text: content, aliased: &g.aliased}, isKustomization)

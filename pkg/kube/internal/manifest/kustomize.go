@@ -106,6 +106,12 @@ type guardedDisk struct {
 	guard *guard
 }
 
+func (d guardedDisk) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
+	dir, name, err := d.FileSystem.CleanedAbs(path)
+	d.guard.asked[dir.Join(name)] = path
+	return dir, name, err
+}
+
 func (d guardedDisk) ReadFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {

@@ -3,11 +3,14 @@ package manifest
 import (
 	"bytes"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/kustomize/kyaml/kio"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/hstage/hstage/internal/savedtest"
 	"github.com/hstage/hstage/test/bed"
@@ -59,6 +62,15 @@ func TestKustomizeGetsWhatWasWritten(t *testing.T) {
 	objects, err := Load(t.Context(), kustomization(t, "resources: [c.yaml]\ncommonAnnotations: {on: a, 1.10: b, patch: 'a: ['}", ""))
 	bed.Must(t, err)
 	bed.Equal(t, "the kustomization's keys", objects[0].GetAnnotations(), map[string]string{"on": "a", "1.10": "b", "patch": "a: ["})
+}
+
+func TestAKustomizationMayBeALink(t *testing.T) {
+	dir := t.TempDir()
+	bed.WriteFile(t, dir, "r", notYAML)
+	bed.Must(t, os.Symlink(bed.WriteFile(t, dir, "stages/live.yaml", "configMapGenerator: [{name: g, files: [r]}]"), dir+"/kustomization.yaml"))
+	objects, err := Load(t.Context(), Input{Kustomize: dir})
+	bed.Must(t, err)
+	bed.Equal(t, "data", objects[0].Object["data"], any(map[string]any{"r": notYAML}))
 }
 
 func TestWhatKustomizeWouldMisreadIsRefused(t *testing.T) {
@@ -121,6 +133,7 @@ func FuzzGuard(f *testing.F) {
 		f.Add(c.text)
 	}
 	f.Add(header + "é: {010: 2024-01-01, on: [2024-01-01 10:00:00]}\n...\n" + thing("b"))
+	f.Add("&0:0")
 	f.Fuzz(func(t *testing.T, text string) {
 		guarded, err := newGuard().read("f", strings.NewReader(text))
 		if err != nil {
@@ -134,6 +147,8 @@ func FuzzGuard(f *testing.F) {
 			return
 		}
 		theirs, err := (&kio.ByteReader{Reader: bytes.NewReader(guarded), OmitReaderAnnotations: true}).Read()
+		// What is no mapping is no object, and kustomize goes on to refuse it.
+		theirs = slices.DeleteFunc(theirs, func(node *kyaml.RNode) bool { return node.YNode().Kind != kyaml.MappingNode })
 		if err == nil && len(theirs) != len(want) {
 			t.Fatalf("kustomize finds %d of %d objects in %q", len(theirs), len(want), guarded)
 		}
