@@ -13,6 +13,7 @@ func FuzzManagedFields(f *testing.F) {
 	f.Add(`{"f:ports": {".": {}, "k:{\"port\":80,\"protocol\":\"TCP\"}": {".": {}, "f:port": {}}}}`,
 		`{"ports": [{"port": 81}]}`, `{"ports": [{"port": 80, "name": "a"}]}`, "spec.ports[0].name")
 	f.Add(`{"f:a": {"v:\"b\"": {}, "k:{": {}, "i:0": {}}, "f:c": 1}`, `{"a": ["c"]}`, `{"a": ["b", null], "c": {}}`, "spec.a[-1]")
+	f.Add(`{"": {}, "f:a": {}}`, `{}`, `{"a": {}}`, "")
 	f.Fuzz(func(t *testing.T, owned, wantSpec, liveSpec, field string) {
 		var set, wanted, held map[string]any
 		if utiljson.Unmarshal([]byte(owned), &set) != nil || utiljson.Unmarshal([]byte(wantSpec), &wanted) != nil ||

@@ -3,6 +3,7 @@ package fields
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -52,7 +53,8 @@ func (p proof) entries(name string, want, live map[string]any, ours Set) bool {
 		if step == "." {
 			continue
 		}
-		if _, kept := want[step[2:]]; !kept {
+		key, isField := strings.CutPrefix(step, "f:")
+		if _, kept := want[key]; !kept || !isField {
 			return false
 		}
 	}
