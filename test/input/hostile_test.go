@@ -26,11 +26,11 @@ const (
 
 // bomb stands for 9^13 values.
 var bomb = func() string {
-	lines := "x-0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+	lines := []byte("x-0: &a0 [x, x, x, x, x, x, x, x, x]\n")
 	for i := range 12 {
-		lines += fmt.Sprintf("x-%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 9))
+		lines = fmt.Appendf(lines, "x-%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 9))
 	}
-	return lines
+	return string(lines)
 }()
 
 func plain(content string) files { return files{"f": {start: content}} }
