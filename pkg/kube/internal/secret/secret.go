@@ -2,11 +2,11 @@
 package secret
 
 import (
-	"cmp"
 	"encoding/base64"
-	"slices"
+	"fmt"
 	"strings"
 
+	"github.com/hstage/hstage/internal/redact"
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/kinds"
 )
@@ -23,15 +23,25 @@ func Is(object *api.Object) bool {
 	return object != nil && object.GroupVersionKind().GroupKind() == kinds.Secret
 }
 
-// Scrubber returns a replacer that masks the values, plain and encoded, of the Secrets among objects.
-func Scrubber(objects ...*api.Object) *strings.Replacer { return scrubber(minLength, objects) }
+// Replacer masks the values of Secrets, be they plain, encoded, quoted or escaped.
+type Replacer struct {
+	objects   []*api.Object
+	maskShort func(text, mask string, values ...string) string // nil leaves short values
+}
+
+// Scrubber returns a Replacer for the Secrets among objects that leaves short values alone.
+func Scrubber(objects ...*api.Object) Replacer { return Replacer{objects, nil} }
 
 // StrictScrubber is Scrubber for short values too, for text by a webhook or a policy.
-func StrictScrubber(objects ...*api.Object) *strings.Replacer { return scrubber(1, objects) }
+func StrictScrubber(objects ...*api.Object) Replacer { return Replacer{objects, redact.Secrets} }
 
-func scrubber(minLength int, objects []*api.Object) *strings.Replacer {
-	var values []string
-	for _, object := range objects {
+// WordScrubber masks a short value only where it stands alone, for text that may be a webhook's or the server's own.
+func WordScrubber(objects ...*api.Object) Replacer { return Replacer{objects, redact.Words} }
+
+// Replace returns text with Mask in place of the values.
+func (r Replacer) Replace(text string) string {
+	var long, short []string
+	for _, object := range r.objects {
 		if !Is(object) {
 			continue
 		}
@@ -39,15 +49,20 @@ func scrubber(minLength int, objects []*api.Object) *strings.Replacer {
 		for _, value := range data {
 			encoded, _ := value.(string)
 			raw, _ := base64.StdEncoding.DecodeString(encoded)
-			if plain := strings.TrimSpace(string(raw)); len(plain) >= minLength {
-				values = append(values, encoded, plain)
+			plain := strings.TrimSpace(string(raw))
+			forms := []string{encoded, plain}
+			if len(raw) < len(text) {
+				forms = append(forms, fmt.Sprint(raw)) // as a webhook in Go prints bytes
+			}
+			if len(plain) >= minLength {
+				long = append(long, forms...)
+			} else if plain != "" {
+				short = append(short, forms...)
 			}
 		}
 	}
-	slices.SortFunc(values, func(a, b string) int { return cmp.Compare(len(b), len(a)) }) // one may start another
-	var pairs []string
-	for _, value := range values {
-		pairs = append(pairs, value, Mask)
+	if text = redact.Secrets(text, Mask, long...); r.maskShort != nil {
+		text = r.maskShort(text, Mask, short...)
 	}
-	return strings.NewReplacer(pairs...)
+	return text
 }
