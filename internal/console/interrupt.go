@@ -7,10 +7,14 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 )
 
+// echoes is how long further signals count as the first: `timeout` signals its child, and then its group.
+const echoes = time.Second
+
 // Interruptible returns a context for main that ends at Ctrl-C, at SIGTERM, and when the terminal goes.
-// A second Ctrl-C or SIGTERM ends the process at once.
+// A later Ctrl-C or SIGTERM ends the process at once.
 func Interruptible() context.Context {
 	// Ctrl-C ends the `tee` that reads our output too, and a closing terminal may hang up twice.
 	// Neither may kill a run that is finishing its step.
@@ -21,7 +25,7 @@ func Interruptible() context.Context {
 	}
 	signal.Notify(make(chan os.Signal, 1), harmless...) // signal.Ignore would be inherited by a login helper
 	ctx, stop := signal.NotifyContext(context.Background(), ending...)
-	context.AfterFunc(ctx, stop)
+	context.AfterFunc(ctx, func() { time.AfterFunc(echoes, stop) })
 	return ctx
 }
 

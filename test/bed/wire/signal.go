@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"time"
 
 	"github.com/hstage/hstage/test/bed"
 )
@@ -26,6 +27,9 @@ func (w *Wire) Kill(step Step, cmd *exec.Cmd) {
 func (w *Wire) Signal(step Step, cmd *exec.Cmd, signal os.Signal) bool {
 	w.tb.Helper()
 	return w.signal(step, cmd, func(process *os.Process, out http.ResponseWriter, r *http.Request, server http.Handler) {
+		// `timeout` sends its signal twice. Without a gap the two would often merge.
+		_ = process.Signal(signal)
+		time.Sleep(2 * time.Millisecond)
 		_ = process.Signal(signal)
 		server.ServeHTTP(out, r)
 	})
