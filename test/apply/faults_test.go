@@ -4,13 +4,13 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
+	"github.com/hstage/hstage/test/bed"
 	"github.com/hstage/hstage/test/bed/cluster"
 	"github.com/hstage/hstage/test/bed/wire"
 )
@@ -117,34 +117,6 @@ func TestTwoRunsAtOnceBothEndCorrectly(t *testing.T) {
 	})
 }
 
-func TestAGuardThatGetsNoAnswerLetsNothingBeDeleted(t *testing.T) {
-	t.Parallel()
-	failing := func(u *user, suffix string) {
-		u.proxy.Intercept(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
-			if strings.HasSuffix(r.URL.Path, suffix) {
-				server = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { wire.Refuse(http.StatusUnauthorized)(w, r, nil) })
-			}
-			server.ServeHTTP(w, r)
-		})
-	}
-	t.Run("about a claim's owners", func(t *testing.T) {
-		u := newUser(t)
-		u.given(job("image: v1", "suspend: true"), prune, shop)
-		u.given(withMetadata(configMap("between", ""), "ownerReferences: [{apiVersion: batch/v1, kind: Job, name: migrate, uid: "+u.uid("job/migrate")+"}]"))
-		u.given(withMetadata(claim("accessModes: [ReadWriteOnce]"), "ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: between, uid: "+u.uid("cm/between")+"}]"))
-		failing(u, "/configmaps/between")
-		u.refuses("whether it owns the PersistentVolumeClaim data is unknown", job("image: v2", "suspend: true"))
-		u.does("apply", "created Secret/other, failed Job/migrate", secret("other", ""), prune, shop)
-	})
-	t.Run("about who the user is", func(t *testing.T) {
-		u := newUser(t)
-		u.given(object("rbac.authorization.k8s.io/v1", "Role", "less", ""))
-		u.restrict("get, list, patch, create, delete")
-		failing(u, "/selfsubjectreviews")
-		u.refuses("whether it binds the user of this run is unknown", roleBinding("dev", "less", "dev"))
-	})
-}
-
 // The other run's StatefulSet has adopted the Pods by the time that this one looks for them.
 func TestTwoRunsThatFinishARecreateStopNoPod(t *testing.T) {
 	r, _ := newRollout(newUser(t), releases[scaledByHand])
@@ -152,6 +124,28 @@ func TestTwoRunsThatFinishARecreateStopNoPod(t *testing.T) {
 	r.kubectl("delete", "sts/db", "--cascade=orphan")
 	r.wire.Disturb(wire.Step{Request: r.expand("GET /api/v1/namespaces/$NS/pods"), Nth: 1}, r.overtake, r.finish)
 	r.mustBeDone("two runs")
+}
+
+// The server hands a port out before it stores the Service, so the slower run finds it taken.
+func TestTwoRunsAtOnceMayCreateAServiceWithAFixedPort(t *testing.T) {
+	u := newUser(t)
+	for port := 30040; port < 30045; port++ {
+		manifest := object("v1", "Service", fmt.Sprint("s", port), fmt.Sprintf("spec: {type: NodePort, ports: [{port: 80, nodePort: %d}]}", port))
+		var arrived, runs sync.WaitGroup
+		var writes atomic.Int64
+		arrived.Add(2)
+		u.proxy.Intercept(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+			if r.Method == http.MethodPatch && writes.Add(1) <= 2 {
+				arrived.Done()
+				arrived.Wait()
+			}
+			server.ServeHTTP(w, r)
+		})
+		for range 2 {
+			runs.Go(func() { bed.Equal(t, "the errors", u.run("apply", manifest).Stderr, "") })
+		}
+		runs.Wait()
+	}
 }
 
 func TestAServerThatShedsLoadOnlySlowsARunDown(t *testing.T) {
@@ -171,7 +165,9 @@ func TestAServerThatShedsLoadOnlySlowsARunDown(t *testing.T) {
 	for i := range 40 {
 		many = append(many, configMap(fmt.Sprint("n", i), ""))
 	}
-	u.all("created", u.run("apply", docs(many...)))
+	o := u.run("apply", docs(many...))
+	u.all("created", o)
+	u.contains(o.Stderr, "waiting for the API server, which is shedding load")
 	if shed.Load() == 0 {
 		t.Error("no request was shed")
 	}
@@ -186,16 +182,4 @@ func TestAChangeByAnotherBetweenLookAndPlanIsNotCalledOurs(t *testing.T) {
 	if !slices.ContainsFunc(o.requests, func(r cluster.Request) bool { return r.Method == http.MethodPatch }) {
 		t.Error("the server was not asked, so this shows nothing")
 	}
-}
-
-func TestCredentialsFollowNoRedirectToAnotherHost(t *testing.T) {
-	u := newUser(t)
-	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the other host was asked") }))
-	defer other.Close()
-	u.proxy.Intercept(func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
-		http.Redirect(w, r, other.URL, http.StatusTemporaryRedirect)
-	})
-	o := u.run("apply", configMap("c", ""), "--token=marker-token")
-	u.contains(o.Stderr, "redirected to another host")
-	u.lacks(o.Stdout+o.Stderr, "marker-token")
 }

@@ -3,6 +3,7 @@ package autoscaler_test
 import (
 	"encoding/json"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -82,6 +83,22 @@ func TestAChangeShowsInDiffAndRestartsTheAutoscaler(t *testing.T) {
 			t.Errorf("no restart after the change that shows as %q", step.diff)
 		}
 	}
+}
+
+func TestTheAutoscalerIsNotRestartedBeforeItsConfigIsWritten(t *testing.T) {
+	s := newStage(t)
+	s.run(0, "apply")
+	s.edit("tier: batch", "tier: night")
+	s.proxy.Intercept(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if r.Method == http.MethodPatch && strings.HasSuffix(r.URL.Path, name+"-config") {
+			http.Error(w, "not now", http.StatusForbidden)
+		} else {
+			asK3s(w, r, server)
+		}
+	})
+	s.assertHas(s.run(1, "apply").Stderr, name+"-config, which failed")
+	s.proxy.Intercept(asK3s)
+	s.assertActions(map[string]string{"Secret " + name + "-config": "updated", "Deployment " + name: "updated"})
 }
 
 func TestApplyStopsAtAnErrorBeforeAnyWrite(t *testing.T) {

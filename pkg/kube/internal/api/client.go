@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -39,6 +40,7 @@ type Client struct {
 
 	rest     *rest.RESTClient
 	warnings *warnings
+	onShed   atomic.Pointer[func()]
 
 	discover sync.Once
 	catalog  *Catalog
@@ -64,7 +66,7 @@ func Connect(flags *genericclioptions.ConfigFlags) (*Client, error) {
 	config.UserAgent = FieldManager + "/" + version.String()
 	config.WarningHandlerWithContext = c.warnings
 	config.Timeout = cmp.Or(config.Timeout, requestTimeout)
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return sameHost{next} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return transport{next, &c.onShed} })
 
 	untyped := dynamic.ConfigFor(config)
 	untyped.GroupVersion = &schema.GroupVersion{}
@@ -74,19 +76,8 @@ func Connect(flags *genericclioptions.ConfigFlags) (*Client, error) {
 	return c, nil
 }
 
-// sameHost refuses a redirect to another host, to which client-go would send the credentials.
-type sameHost struct{ next http.RoundTripper }
-
-var errRedirect = errors.New("the API server redirected to another host, which is not trusted with the credentials")
-
-func (s sameHost) RoundTrip(r *http.Request) (*http.Response, error) {
-	if r.Response != nil {
-		if from := r.Response.Request.URL; from.Host != r.URL.Host || from.Scheme != r.URL.Scheme {
-			return nil, errRedirect
-		}
-	}
-	return s.next.RoundTrip(r)
-}
+// OnShed has tell called, perhaps concurrently, whenever the server sheds a request.
+func (c *Client) OnShed(tell func()) { c.onShed.Store(&tell) }
 
 // Warnings returns what the server has warned of, each once.
 func (c *Client) Warnings() []string {

@@ -92,7 +92,7 @@ func (c *Client) page(ctx context.Context, collection Ref, query url.Values, lim
 		Metadata metav1.ListMeta  `json:"metadata"`
 		Items    []map[string]any `json:"items"`
 	}
-	err := c.send(ctx, true, func() *rest.Request {
+	err := c.send(ctx, read, func() *rest.Request {
 		request := c.rest.Get().AbsPath(collection.path()).Param("limit", strconv.Itoa(limit))
 		for key := range query {
 			request.Param(key, query.Get(key))

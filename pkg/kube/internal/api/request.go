@@ -33,9 +33,25 @@ const (
 	DryRun  Mode = true
 )
 
+// effect says what a request does to the cluster if it is sent twice, or its reply is lost.
+type effect int
+
+const (
+	read       effect = iota // a dry run too
+	idempotent               // a write that may be sent again
+	once
+)
+
+func (e effect) in(mode Mode) effect {
+	if mode == DryRun {
+		return read
+	}
+	return e
+}
+
 // Get returns the object, or nil if it does not exist.
 func (c *Client) Get(ctx context.Context, ref Ref) (*Object, error) {
-	object, err := c.object(ctx, true, func() *rest.Request { return c.rest.Get().AbsPath(ref.path()) })
+	object, err := c.object(ctx, read, func() *rest.Request { return c.rest.Get().AbsPath(ref.path()) })
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
@@ -58,21 +74,21 @@ func (c *Client) List(ctx context.Context, collection Ref, query url.Values) ([]
 
 // Apply is a server-side apply that wins conflicts.
 func (c *Client) Apply(ctx context.Context, ref Ref, object *Object, mode Mode) (*Object, error) {
-	return c.write(ctx, true, object.Object, mode, func() *rest.Request {
+	return c.write(ctx, idempotent, object.Object, mode, func() *rest.Request {
 		return c.rest.Patch(types.ApplyYAMLPatchType).AbsPath(ref.path()).Param("force", "true")
 	})
 }
 
 // Create posts the object. A real one is not sent again after a fault, since it may have happened.
 func (c *Client) Create(ctx context.Context, ref Ref, object *Object, mode Mode) (*Object, error) {
-	return c.write(ctx, mode == DryRun, object.Object, mode, func() *rest.Request {
+	return c.write(ctx, once, object.Object, mode, func() *rest.Request {
 		return c.rest.Post().AbsPath(ref.Collection().path()).SetHeader("Content-Type", runtime.ContentTypeJSON)
 	})
 }
 
 // Patch sends a JSON merge patch or a JSON patch.
 func (c *Client) Patch(ctx context.Context, ref Ref, kind types.PatchType, patch any, mode Mode) (*Object, error) {
-	return c.write(ctx, true, patch, mode, func() *rest.Request { return c.rest.Patch(kind).AbsPath(ref.path()) })
+	return c.write(ctx, idempotent, patch, mode, func() *rest.Request { return c.rest.Patch(kind).AbsPath(ref.path()) })
 }
 
 // Delete deletes the object that has this uid, never a successor. It returns the object if that is
@@ -86,26 +102,28 @@ func (c *Client) Delete(ctx context.Context, ref Ref, uid types.UID, dependents 
 	if err != nil {
 		return nil, err
 	}
-	left, err := c.object(ctx, true, func() *rest.Request {
+	left, err := c.object(ctx, idempotent.in(mode), func() *rest.Request {
 		return inMode(c.rest.Delete().AbsPath(ref.path()).SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body), mode)
 	})
-	if apierrors.IsConflict(err) {
-		if now, getErr := c.Get(ctx, ref); getErr == nil && (now == nil || now.GetUID() != uid) {
-			return nil, nil
-		}
-	}
 	if apierrors.IsNotFound(err) || (err == nil && left.GetDeletionTimestamp() == nil) {
 		return nil, nil
+	}
+	if apierrors.IsConflict(err) || Uncertain(err) {
+		if now, getErr := c.Get(ctx, ref); getErr == nil && (now == nil || now.GetUID() != uid) {
+			return nil, nil
+		} else if getErr == nil && now.GetDeletionTimestamp() != nil {
+			return now, nil
+		}
 	}
 	return left, err
 }
 
-func (c *Client) write(ctx context.Context, repeatable bool, content any, mode Mode, request func() *rest.Request) (*Object, error) {
+func (c *Client) write(ctx context.Context, does effect, content any, mode Mode, request func() *rest.Request) (*Object, error) {
 	body, err := encode(content)
 	if err != nil {
 		return nil, err
 	}
-	return c.object(ctx, repeatable, func() *rest.Request {
+	return c.object(ctx, does.in(mode), func() *rest.Request {
 		return inMode(request().Param("fieldManager", FieldManager).Param("fieldValidation", metav1.FieldValidationStrict).Body(body), mode)
 	})
 }
@@ -117,24 +135,36 @@ func inMode(request *rest.Request, mode Mode) *rest.Request {
 	return request
 }
 
-func (c *Client) object(ctx context.Context, repeatable bool, request func() *rest.Request) (*Object, error) {
+func (c *Client) object(ctx context.Context, does effect, request func() *rest.Request) (*Object, error) {
 	object := new(Object)
-	if err := c.send(ctx, repeatable, request, &object.Object); err != nil {
+	if err := c.send(ctx, does, request, &object.Object); err != nil {
 		return nil, err
 	}
 	return object, nil
 }
 
-func (c *Client) send(ctx context.Context, repeatable bool, request func() *rest.Request, reply any) error {
-	return retry(ctx, repeatable, func() error {
-		result := request().MaxRetries(0).Do(ctx)
-		if err := result.Error(); err != nil {
-			return err
+func (c *Client) send(ctx context.Context, does effect, request func() *rest.Request, reply any) error {
+	uncertain := false
+	err := retry(ctx, does != once, func() error {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
 		}
-		body, _ := result.Raw()
-		if utiljson.Unmarshal(body, reply) != nil {
-			return errTruncated
-		}
-		return nil
+		err := decode(request().MaxRetries(0).Do(ctx), reply)
+		uncertain = uncertain || (err != nil && does != read && mayHaveActed(err))
+		return err
 	})
+	if err != nil && uncertain {
+		return uncertainError{err}
+	}
+	return err
+}
+
+func decode(result rest.Result, reply any) error {
+	if err := result.Error(); err != nil {
+		return err
+	}
+	if body, _ := result.Raw(); utiljson.Unmarshal(body, reply) != nil {
+		return errTruncated
+	}
+	return nil
 }

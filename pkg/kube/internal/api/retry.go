@@ -23,6 +23,8 @@ const (
 	maxTimeouts = 2
 	// shedPatience is how long a server that sheds load may slow one request down.
 	shedPatience = 5 * time.Minute
+	// webhookPatience lets a webhook be asked again, unless it takes long to fail.
+	webhookPatience = 3 * time.Second
 )
 
 var errTruncated = errors.New("the API server's reply was cut short")
@@ -40,6 +42,8 @@ func retry(ctx context.Context, repeatable bool, send func() error) error {
 		case err == nil || ctx.Err() != nil:
 			return err
 		case apierrors.IsTooManyRequests(err) && time.Since(start) < shedPatience: // nothing happened
+		case webhookDown(err) && time.Since(start) < webhookPatience: // likewise
+			faults++
 		case !repeatable || !Transient(err):
 			return err
 		case utilnet.IsTimeout(err):
@@ -55,9 +59,29 @@ func retry(ctx context.Context, repeatable bool, send func() error) error {
 			wait = max(wait, min(time.Duration(seconds)*time.Second, 10*time.Second))
 		}
 		if !Pause(ctx, wait*3/4+rand.N(wait/2)) {
-			return err
+			return context.Cause(ctx)
 		}
 	}
+}
+
+func webhookDown(err error) bool {
+	return apierrors.IsInternalError(err) && strings.Contains(err.Error(), "failed calling webhook")
+}
+
+type uncertainError struct{ error }
+
+func (e uncertainError) Unwrap() error { return e.error }
+
+// Uncertain reports whether a write that failed with err may have been made all the same.
+func Uncertain(err error) bool {
+	_, uncertain := errors.AsType[uncertainError](err)
+	return uncertain
+}
+
+// mayHaveActed reports whether one try of a write may have reached the server, and no verdict came back.
+func mayHaveActed(err error) bool {
+	failed, _ := errors.AsType[*net.OpError](err)
+	return (failed == nil || failed.Op != "dial") && (Transient(err) || errors.Is(err, context.Canceled))
 }
 
 // Transient reports whether err may pass by itself. A write that met one may have happened.

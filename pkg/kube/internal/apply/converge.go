@@ -18,6 +18,8 @@ import (
 const (
 	// maxReplans bounds the tries on an object that others keep changing.
 	maxReplans = 12
+	// maxRetakes bounds the looks at whether another run has taken a port or a quota for this very object.
+	maxRetakes = 4
 	// controllerLag is how long a refusal may last that a controller is about to end.
 	controllerLag = 30 * time.Second
 	// schemaLag is how long the server may go on using the schema of a CRD that has just changed.
@@ -34,6 +36,9 @@ func (r *run) converge(ctx context.Context, t *target) error {
 	var lastTried plan
 	for start, replans := time.Now(), 0; ; {
 		p, err := r.plan(ctx, t)
+		if err == nil && p.changed {
+			err = r.checkConfig(t)
+		}
 		if err == nil {
 			if p.action == Unchanged && lastTried.action == Updated {
 				p.outcome = lastTried.outcome // our write went through, and its reply was lost
@@ -46,9 +51,9 @@ func (r *run) converge(ctx context.Context, t *target) error {
 			return r.awaitEstablished(ctx, t)
 		case t.changed:
 			return err
-		case moved(t, err) && replans < maxReplans:
+		case moved(t, err) && replans < maxReplans, taken(err) && t.Name != "" && !r.DryRun && replans < maxRetakes:
 			replans++
-			api.Pause(ctx, rand.N(time.Duration(replans)*20*time.Millisecond))
+			api.Pause(ctx, backoff(replans, err))
 			if t.live, err = r.client.Get(ctx, t.Ref); err != nil {
 				return err
 			}
@@ -56,6 +61,13 @@ func (r *run) converge(ctx context.Context, t *target) error {
 			return err
 		}
 	}
+}
+
+func backoff(replans int, err error) time.Duration {
+	if taken(err) { // the other's write is under way
+		return time.Duration(replans) * 100 * time.Millisecond
+	}
+	return rand.N(time.Duration(replans) * 20 * time.Millisecond)
 }
 
 func moved(t *target, err error) bool {

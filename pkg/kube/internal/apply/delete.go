@@ -49,12 +49,13 @@ func (r *run) remove(ctx context.Context, targets []*target) error {
 		if err := r.each(ctx, members, r.delete); err != nil {
 			return err
 		}
-		if !r.Wait || r.DryRun {
-			continue
+		if r.Wait && !r.DryRun {
+			if err := r.awaitAllGone(ctx, members, deadline); err != nil {
+				return err
+			}
 		}
-		stuck, err := r.awaitAllGone(ctx, members, deadline)
-		if err != nil || (stuck && phase(current) == customPhase) {
-			return err // deleting the operator now would leave its finalizers for ever
+		if phase(current) == customPhase && slices.ContainsFunc(members, mayNeedItsOperator) {
+			return nil // deleting the operator now would leave its finalizers for ever
 		}
 	}
 	for _, t := range targets {
@@ -63,6 +64,10 @@ func (r *run) remove(ctx context.Context, targets []*target) error {
 		}
 	}
 	return nil
+}
+
+func mayNeedItsOperator(t *target) bool {
+	return t.action == Failed && (t.live == nil || len(t.live.GetFinalizers()) > 0 || t.changed)
 }
 
 func (r *run) delete(ctx context.Context, t *target) error {
@@ -77,16 +82,17 @@ func (r *run) delete(ctx context.Context, t *target) error {
 		ctx, release := api.Linger(ctx, api.WriteGrace)
 		defer release()
 		left, err := r.client.Delete(ctx, t.Ref, t.live.GetUID(), metav1.DeletePropagationBackground, r.mode())
+		deleted := outcome{action: Deleted, changed: true, before: t.live, notes: t.notes}
 		if err != nil {
-			return err
+			return doubting(deleted, err)
 		}
-		t.action, t.changed, t.before, t.live = Deleted, true, t.live, left
+		t.outcome, t.live = deleted, left
 	}
 	return nil
 }
 
 // awaitAllGone waits for the targets that are being deleted, and fails those that outlast the deadline.
-func (r *run) awaitAllGone(ctx context.Context, targets []*target, deadline time.Time) (stuck bool, err error) {
+func (r *run) awaitAllGone(ctx context.Context, targets []*target, deadline time.Time) error {
 	going := slices.DeleteFunc(slices.Clone(targets), func(t *target) bool { return t.live == nil || t.action == Failed || t.action == "" })
 	gone, err := api.Poll(ctx, time.Until(deadline), func() (bool, error) {
 		refs := make([]api.Ref, len(going))
@@ -107,10 +113,10 @@ func (r *run) awaitAllGone(ctx context.Context, targets []*target, deadline time
 		return len(going) == 0, err
 	})
 	if err != nil || gone {
-		return false, err
+		return err
 	}
 	for _, t := range going {
 		t.fail(fmt.Sprintf("still there after %s: %s", r.Timeout, holder(t.live)))
 	}
-	return true, nil
+	return nil
 }

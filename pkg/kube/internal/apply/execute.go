@@ -41,7 +41,7 @@ func (r *run) execute(ctx context.Context, t *target, p plan) error {
 	defer release()
 	written, err := r.send(ctx, t, p)
 	if err != nil {
-		return err
+		return doubting(p.outcome, err)
 	}
 	if written.GetDeletionTimestamp() != nil { // the server accepts writes to an object that is about to go
 		return errMoved

@@ -97,7 +97,8 @@ func (r *run) leftovers(ctx context.Context, set *applySet) ([]*target, error) {
 			ref := collection.In(object.GetNamespace(), object.GetName())
 			// Controllers copy labels, so only our own entry shows that we applied an object.
 			ours := fields.OwnersOf(object).Where(func(o fields.Owner) bool { return o.Manager == api.FieldManager }).Touch(membership)
-			if ours && object.GetDeletionTimestamp() == nil && !wanted.HasAny(identityOf(ref), object.GetUID()) {
+			// One that an interrupted run has deleted is still to be waited for.
+			if ours && (object.GetDeletionTimestamp() == nil || r.Wait) && !wanted.HasAny(identityOf(ref), object.GetUID()) {
 				leftovers = append(leftovers, &target{Ref: ref, served: true, live: object})
 			}
 		}
@@ -128,6 +129,9 @@ func (r *run) collections(set *applySet) ([]api.Ref, error) {
 
 // spare returns why a leftover stays, or "".
 func (r *run) spare(ctx context.Context, set *applySet, t *target) (string, error) {
+	if t.live.GetDeletionTimestamp() != nil {
+		return "", nil
+	}
 	if t.live.GetAnnotations()[keepAnnotation] == "true" {
 		return "it is annotated " + keepAnnotation, nil
 	}

@@ -107,10 +107,11 @@ func (r *run) recreate(ctx context.Context, t *target, p plan) error {
 	ctx, release := api.Linger(ctx, recreateGrace)
 	defer release()
 	left, err := r.client.Delete(ctx, t.Ref, t.live.GetUID(), dependentsOf(t), api.ForReal)
+	deleted := outcome{action: Deleted, changed: true, before: t.live}
 	if err != nil {
-		return err
+		return doubting(deleted, err)
 	}
-	t.outcome = outcome{action: Deleted, changed: true, before: t.live}
+	t.outcome = deleted
 	t.live = nil
 	if err := r.createAfter(ctx, t, left, p); err != nil {
 		return fmt.Errorf("not created again: %w; run again to create it", err)
@@ -130,7 +131,7 @@ func (r *run) createAfter(ctx context.Context, t *target, old *api.Object, p pla
 	var err error
 	_, _ = api.Poll(ctx, controllerLag, func() (bool, error) {
 		t.live, err = r.create(ctx, t, p.body, api.ForReal)
-		return err == nil || (!overQuota(err) && !strings.Contains(err.Error(), "already allocated")), nil
+		return !taken(err), nil
 	})
 	return err
 }

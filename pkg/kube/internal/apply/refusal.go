@@ -2,6 +2,7 @@ package apply
 
 import (
 	"errors"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,6 +22,11 @@ func misfit(err error) bool {
 // duplicateKeys reports a list that server-side apply refuses and other writes accept.
 func duplicateKeys(err error) bool {
 	return misfit(err) && strings.Contains(err.Error(), "duplicate entries for key")
+}
+
+// taken reports a refusal for want of a quota, a port or an address, which the object itself may hold.
+func taken(err error) bool {
+	return err != nil && (overQuota(err) || strings.Contains(err.Error(), "already allocated"))
 }
 
 // mergeRefused reports whether another kind of write may succeed where server-side apply has not.
@@ -79,6 +85,13 @@ func explain(err error, objects ...*api.Object) string {
 			message = strings.Replace(message, status.Error(), reason, 1)
 		}
 	}
+	if failed, ok := errors.AsType[*url.Error](err); ok { // the report names the object, so its URL adds nothing
+		reason := failed.Err.Error()
+		if failed.Timeout() {
+			reason = "the API server did not answer in time"
+		}
+		message = strings.Replace(message, failed.Error(), reason, 1)
+	}
 	if at := deniedWords.FindStringIndex(message); at != nil { // what follows is anyone's text
 		message = message[:at[1]] + secret.StrictScrubber(objects...).Replace(message[at[1]:])
 	}
@@ -92,6 +105,9 @@ func explain(err error, objects ...*api.Object) string {
 	}
 	if message = strings.Join(lines, "; "); len(message) > maxMessage {
 		message = strings.ToValidUTF8(message[:maxMessage], "") + " ..."
+	}
+	if (api.Transient(err) || apierrors.IsTooManyRequests(err)) && !strings.Contains(message, "run again") {
+		message += "; run again to finish"
 	}
 	return message
 }

@@ -47,6 +47,7 @@ type run struct {
 	client  *api.Client
 	catalog *api.Catalog
 	targets []*target // the input's, then those to prune
+	failed  []*target // in earlier phases
 	hpas    listing
 	claims  listing
 	setPods listing // those that a StatefulSet has made
@@ -81,10 +82,12 @@ func Run(ctx context.Context, client *api.Client, objects []manifest.Object, opt
 
 func newRun(client *api.Client, options Options) *run {
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
-	return &run{
+	r := &run{
 		Options: options, client: client, hpas: listing{resource: api.HPAs}, claims: listing{resource: api.Claims},
 		setPods: listing{resource: api.Pods, query: url.Values{"labelSelector": {appsv1.StatefulSetPodNameLabel}}},
 	}
+	client.OnShed(func() { r.waiting("the API server, which is shedding load") })
+	return r
 }
 
 func (r *run) apply(ctx context.Context, set *applySet) error {
@@ -100,6 +103,7 @@ func (r *run) apply(ctx context.Context, set *applySet) error {
 		if err := r.each(ctx, phase, r.converge); err != nil {
 			return err
 		}
+		r.failed = append(r.failed, slices.DeleteFunc(phase, func(t *target) bool { return t.action != Failed })...)
 	}
 	if r.AfterApply != nil && r.allWell(ctx) {
 		if err := r.AfterApply(ctx); err != nil {
@@ -150,8 +154,11 @@ func (r *run) each(ctx context.Context, targets []*target, work func(context.Con
 		if err == nil {
 			err = work(ctx, t)
 		}
-		switch {
+		switch doubt, unconfirmed := errors.AsType[*unconfirmedWrite](err); {
 		case err == nil:
+		case unconfirmed:
+			t.fail(explain(err, t.want, t.live))
+			t.changed, t.before, t.after = true, doubt.before, doubt.after
 		case errors.Is(err, context.Canceled), errors.Is(err, context.Cause(ctx)):
 			t.note("interrupted")
 		default:
@@ -186,7 +193,7 @@ func (r *run) finish(ctx context.Context, err error) (Report, error) {
 		report.Results = append(report.Results, t.result())
 	}
 	for _, warning := range r.client.Warnings() {
-		report.Warnings = append(report.Warnings, secret.Scrubber(secrets...).Replace(warning))
+		report.Warnings = append(report.Warnings, secret.WordScrubber(secrets...).Replace(warning))
 	}
 	if ctx.Err() != nil {
 		err = errInterrupted

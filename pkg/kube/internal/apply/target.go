@@ -2,6 +2,7 @@ package apply
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -34,6 +35,26 @@ type outcome struct {
 	changed       bool
 	before, after *api.Object
 }
+
+// unconfirmedWrite is a failure after which the object may have changed as planned.
+type unconfirmedWrite struct {
+	outcome
+	cause error
+}
+
+// doubting marks the error of a write if no reply has told whether it was made.
+func doubting(planned outcome, err error) error {
+	if !api.Uncertain(err) {
+		return err
+	}
+	return &unconfirmedWrite{planned, err}
+}
+
+func (u *unconfirmedWrite) Error() string {
+	return fmt.Sprintf("perhaps %s, but not confirmed: %s", u.action, u.cause)
+}
+
+func (u *unconfirmedWrite) Unwrap() error { return u.cause }
 
 // identity tells objects apart, whatever their version.
 type identity struct {

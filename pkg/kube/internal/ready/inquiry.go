@@ -162,11 +162,16 @@ func when(event *corev1.Event) time.Time {
 }
 
 func (q *inquiry) events(namespace string, about types.UID) []*corev1.Event {
+	events, _ := q.listEvents(namespace, about)
+	return events
+}
+
+func (q *inquiry) listEvents(namespace string, about types.UID) ([]*corev1.Event, error) {
 	query := url.Values{"fieldSelector": {"involvedObject.uid=" + string(about)}}
-	objects, _ := q.client.List(q.ctx, api.Events.In(cmp.Or(namespace, metav1.NamespaceDefault), ""), query)
+	objects, err := q.client.List(q.ctx, api.Events.In(cmp.Or(namespace, metav1.NamespaceDefault), ""), query)
 	events := make([]*corev1.Event, len(objects))
 	for i, object := range objects {
 		events[i] = api.As[corev1.Event](object)
 	}
-	return events
+	return events, err
 }

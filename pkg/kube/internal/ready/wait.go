@@ -99,10 +99,17 @@ func (q *inquiry) vanished(s *Subject) Status {
 	if _, expires, _ := unstructured.NestedInt64(s.Object.Object, "spec", "ttlSecondsAfterFinished"); !expires || s.GroupKind() != kinds.Job {
 		return Status{Failed, "it was deleted"}
 	}
-	for _, event := range q.events(s.Namespace, s.Object.GetUID()) {
+	events, err := q.listEvents(s.Namespace, s.Object.GetUID())
+	if err != nil && !api.Transient(err) {
+		return Status{Failed, "it has gone, and its events, which tell how it ended, cannot be read: " + err.Error()}
+	}
+	for _, event := range events {
+		if event.Reason == "Completed" {
+			return Status{Ready, "finished, and removed by its time to live"}
+		}
 		if slices.Contains([]string{"BackoffLimitExceeded", "DeadlineExceeded", "PodFailurePolicy", "FailedIndexes", "MaxFailedIndexesExceeded"}, event.Reason) {
 			return Status{Failed, fmt.Sprintf("%s: %s", event.Reason, event.Message)}
 		}
 	}
-	return Status{Ready, "finished, and removed by its time to live"}
+	return Status{Pending, "it has gone, and no event has told how it ended"}
 }

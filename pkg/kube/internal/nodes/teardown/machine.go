@@ -57,7 +57,7 @@ func (t *Teardown) retire(ctx context.Context, pools *fleet.Fleet, m Machine) (a
 		note, err = "Hetzner has begun, and was not waited for", nil
 	}
 	result, err := outcome(ctx, servers.In("", m.Server.Name), note, err)
-	if cordoned := m.Node != nil && !m.Node.Spec.Unschedulable; cordoned && err != nil {
+	if cordoned := m.Node != nil && !m.Node.Spec.Unschedulable; cordoned || accepted {
 		result.Changed = true
 	}
 	if result.Action == apply.Skipped && m.Node != nil && !t.DryRun {

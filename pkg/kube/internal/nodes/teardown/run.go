@@ -102,6 +102,9 @@ func outcome(ctx context.Context, ref api.Ref, note string, err error) (apply.Re
 	switch {
 	case err == nil:
 		return apply.Result{Ref: ref, Action: apply.Deleted, Changed: true, Message: note}, nil
+	case api.Uncertain(err) || hetzner.Uncertain(err):
+		err = fmt.Errorf("perhaps deleted, but not confirmed: %w", err)
+		return apply.Result{Ref: ref, Action: apply.Failed, Changed: true, Message: err.Error()}, fmt.Errorf("%s: %w", ref, err)
 	case ctx.Err() != nil:
 		return apply.Result{Ref: ref, Action: apply.Skipped, Message: "interrupted"}, err
 	default:
