@@ -48,6 +48,8 @@ type Source func() (map[string]any, error)
 // Run checks the arguments, calls main, and writes exactly one JSON object to stdout whatever goes
 // wrong, a panic in main included. It returns the exit code.
 func (m *Module) Run(ctx context.Context, source Source, stdout io.Writer, main Main) int {
+	ctx, cancel := withLifeline(ctx)
+	defer cancel(nil)
 	task := &Task{}
 	result, err := m.run(ctx, source, task, main)
 	text, failed := task.render(result, err)
@@ -63,7 +65,7 @@ func (m *Module) run(ctx context.Context, source Source, task *Task, main Main) 
 			err = console.Bug(cause)
 		}
 	}()
-	input, err := source()
+	input, err := console.Await(ctx, source)
 	if err != nil {
 		return Result{}, err
 	}
@@ -94,6 +96,7 @@ func (m *Module) load(task *Task, input map[string]any) (err error) {
 			return fmt.Errorf("%s: %w", key, err)
 		}
 	}
+	task.underAnsible = input["_ansible_module_name"] != nil
 	v := validator{module: cmp.Or(Text(input["_ansible_module_name"]), m.Name), task: task}
 	options := maps.Clone(input)
 	maps.DeleteFunc(options, func(key string, _ any) bool { return strings.HasPrefix(key, "_ansible_") })

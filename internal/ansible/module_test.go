@@ -283,3 +283,22 @@ func FuzzDictAsText(f *testing.F) {
 		}
 	})
 }
+
+func TestAQuotedSecretIsMasked(t *testing.T) {
+	result, _ := run(t, `{"secret": "a&\"b"}`, func(context.Context, *Task) (Result, error) {
+		return Result{}, errors.New(`saw "a\u0026\"b" at https://bob:marker@host`)
+	})
+	if want := `saw "********" at https://***@host`; result["msg"] != want {
+		t.Errorf("got %s, want %s", result["msg"], want)
+	}
+}
+
+func TestAnsibleGetsNoControlCharacterToPrint(t *testing.T) {
+	const name = "x\x1b\a\x7f\u009b\u202e"
+	_, got := run(t, `{"_ansible_module_name": "m", "_ansible_diff": true}`, func(context.Context, *Task) (Result, error) {
+		return Result{Fields: map[string]any{"meta": []string{name}}, Diffs: []Diff{{After: name + "\n", AfterHeader: name}}}, nil
+	})
+	if strings.Count(got, `x\\x1b\\a\\x7f\\u009b\\u202e`) != 3 {
+		t.Error(got)
+	}
+}

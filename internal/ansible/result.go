@@ -3,14 +3,13 @@ package ansible
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
-	"unicode"
 
 	"github.com/hstage/hstage/internal/console"
+	"github.com/hstage/hstage/internal/redact"
 )
 
 // Collection is the collection that holds our modules.
@@ -25,7 +24,7 @@ type Task struct {
 	CheckMode bool // the module must write nothing
 	Diff      bool
 
-	noLog                           bool
+	noLog, underAnsible             bool
 	mu                              sync.Mutex
 	warnings, deprecations, secrets []string
 	added                           map[addition]bool
@@ -58,14 +57,8 @@ func (t *Task) Warn(message string) { t.add(&t.warnings, message) }
 // Deprecate adds a deprecation notice to the result, once.
 func (t *Task) Deprecate(message string) { t.add(&t.deprecations, message) }
 
-// Mask hides a secret wherever it appears in the result.
-func (t *Task) Mask(secret string) {
-	t.add(&t.secrets, strings.TrimSpace(secret))
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	// The longest first, in case one secret holds another.
-	slices.SortFunc(t.secrets, func(a, b string) int { return len(b) - len(a) })
-}
+// Mask hides a secret wherever it appears in the result, however it is quoted.
+func (t *Task) Mask(secret string) { t.add(&t.secrets, strings.TrimSpace(secret)) }
 
 func (t *Task) add(list *[]string, text string) {
 	t.mu.Lock()
@@ -95,7 +88,7 @@ func (t *Task) assemble(result Result, failure error) map[string]any {
 	maps.Copy(fields, result.Fields)
 	fields["changed"] = result.Changed
 	if failure != nil {
-		fields["failed"], fields["msg"] = true, console.Text(failure.Error())
+		fields["failed"], fields["msg"] = true, console.Message(failure)
 	}
 	if t.Diff && len(result.Diffs) == 1 {
 		fields["diff"] = result.Diffs[0]
@@ -138,7 +131,7 @@ func (t *Task) encode(fields map[string]any) ([]byte, error) {
 	if err := encoder.Encode(t.mask(value)); err != nil {
 		return nil, err
 	}
-	return escapeControls(out.String()), nil
+	return console.JSON(out.Bytes()), nil
 }
 
 func (t *Task) mask(value any) any {
@@ -146,6 +139,9 @@ func (t *Task) mask(value any) any {
 	case string:
 		if slices.Contains(t.secrets, value) {
 			return "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
+		}
+		if t.underAnsible { // it undoes JSON's escapes before it prints a result or a diff
+			return console.Text(t.masked(value))
 		}
 		return t.masked(value)
 	case []any:
@@ -160,23 +156,4 @@ func (t *Task) mask(value any) any {
 	return value
 }
 
-func (t *Task) masked(text string) string {
-	for _, secret := range t.secrets {
-		text = strings.ReplaceAll(text, secret, "********")
-	}
-	return text
-}
-
-// escapeControls escapes what encoding/json leaves raw: Ansible splits lines at U+0085, and a
-// terminal obeys its neighbours.
-func escapeControls(text string) []byte {
-	var out bytes.Buffer
-	for _, r := range text {
-		if r != '\n' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
-			fmt.Fprintf(&out, `\u%04x`, r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.Bytes()
-}
+func (t *Task) masked(text string) string { return redact.Secrets(text, "********", t.secrets...) }

@@ -8,8 +8,11 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/term"
+
+	"github.com/hstage/hstage/internal/redact"
 )
 
 // IsTerminal reports whether stream, a reader or a writer, is a terminal.
@@ -28,7 +31,7 @@ func Colour(w io.Writer) bool {
 func Text(text string) string {
 	var safe strings.Builder
 	for _, r := range text {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+		if r != '\n' && r != '\t' && isControl(r) {
 			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			safe.WriteRune(r)
@@ -42,10 +45,29 @@ func Line(text string) string {
 	return strings.NewReplacer("\n", " ", "\t", " ").Replace(Text(strings.TrimSpace(text)))
 }
 
+// JSON escapes the control characters that encoding/json leaves raw, so that every value stays the same.
+// Ansible splits lines at U+0085, and a terminal obeys its neighbours.
+func JSON(encoded []byte) []byte {
+	safe := make([]byte, 0, len(encoded))
+	for _, r := range string(encoded) {
+		if r != '\n' && isControl(r) {
+			safe = fmt.Appendf(safe, `\u%04x`, r)
+		} else {
+			safe = utf8.AppendRune(safe, r)
+		}
+	}
+	return safe
+}
+
+func isControl(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+
+// Message is Text for an error, without the credentials of any URL that it quotes.
+func Message(err error) string { return Text(redact.URLs(err.Error())) }
+
 // Fail prints err and returns the exit code for it.
 func Fail(stderr io.Writer, err error) int {
 	if !ReaderGone(err) {
-		fmt.Fprintln(stderr, "error:", Text(err.Error()))
+		fmt.Fprintln(stderr, "error:", Message(err))
 	}
 	return 1
 }

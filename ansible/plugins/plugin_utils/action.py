@@ -18,6 +18,7 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.unsafe_proxy import wrap_var
 
 from .binaries import find_binary
+from .lifeline import VARIABLE, Lifeline, is_orphaned
 from .options import options_by_module
 
 GROUP = "group/hstage.hcloud.all"
@@ -71,21 +72,30 @@ class BinaryAction(ActionBase):
             "_ansible_no_log": bool(self._task.no_log),
         }
         self._display.vvv(f"EXEC {shlex.quote(binary)} -", host=self._play_context.remote_addr)
+        if is_orphaned():  # or it would go on through a loop
+            raise AnsibleActionFail("ansible-playbook has ended")
+        lifeline = Lifeline()
         try:
             # Not subprocess.run: on Ctrl-C it would kill a binary that is finishing what it has begun.
             process = subprocess.Popen(
                 [binary, "-"],
                 cwd=self._loader.get_basedir(),
-                env={**os.environ, **self._environment()},
+                env={**os.environ, **self._environment(), VARIABLE: str(lifeline.fd)},
+                pass_fds=[lifeline.fd],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
             )
         except OSError as error:
+            lifeline.cut()
             raise AnsibleActionFail(
                 f"cannot run {binary}: {error.strerror}; it must be built for {_own_platform()}"
             ) from None
-        stdout, stderr = process.communicate(json.dumps({**args, **flags}).encode())
+        with process:  # waits, so that after a task's timeout the next task does not race with this one
+            try:
+                stdout, stderr = process.communicate(json.dumps({**args, **flags}).encode())
+            finally:
+                lifeline.cut()
         try:
             result: dict[str, Any] = wrap_var(json.loads(stdout))  # or old cores would take its text for templates
         except ValueError:

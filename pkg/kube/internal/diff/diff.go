@@ -2,13 +2,16 @@
 package diff
 
 import (
+	"encoding/json"
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 	"sigs.k8s.io/yaml"
 
+	"github.com/hstage/hstage/internal/console"
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/secret"
 )
@@ -25,11 +28,17 @@ func Sides(before, after map[string]any) (was, now string) {
 	return render(masked(before, after, " (before)", scrub)), render(masked(after, before, " (after)", scrub))
 }
 
+var nonCharacters = strings.NewReplacer("\ufffe", `\ufffe`, "\uffff", `\uffff`)
+
 func render(content map[string]any) string {
 	if content == nil {
 		return ""
 	}
-	text, err := yaml.Marshal(content)
+	// The way to YAML leads through JSON, in which YAML's reader refuses some characters unless they are escaped.
+	text, err := json.Marshal(content)
+	if err == nil {
+		text, err = yaml.JSONToYAML([]byte(nonCharacters.Replace(string(console.JSON(text)))))
+	}
 	if err != nil {
 		return "# the object cannot be shown as YAML\n"
 	}

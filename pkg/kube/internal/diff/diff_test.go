@@ -15,3 +15,10 @@ func TestAMisplacedSecretValueIsMasked(t *testing.T) {
 		t.Error(shown)
 	}
 }
+
+func TestAnObjectWithControlCharactersIsShown(t *testing.T) {
+	_, shown := Sides(nil, map[string]any{"name": "x\x1b\x7f\u0085\u009b\uffff"})
+	if want := `name: "x\e\x7F\N\x9B\uFFFF"` + "\n"; shown != want {
+		t.Errorf("got %q, want %q", shown, want)
+	}
+}

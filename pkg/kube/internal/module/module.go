@@ -43,7 +43,7 @@ func run(ctx context.Context, task *ansible.Task) (apply.Report, error) {
 	if err != nil {
 		return apply.Report{}, err
 	}
-	client, err := api.Connect(connection)
+	client, err := console.Await(ctx, func() (*api.Client, error) { return api.Connect(connection) })
 	if err != nil {
 		return apply.Report{}, err
 	}
@@ -92,7 +92,7 @@ func result(task *ansible.Task, report apply.Report) ansible.Result {
 		}
 		if task.Diff && r.Changed {
 			before, after := diff.Sides(r.Before, r.After)
-			diffs = append(diffs, ansible.Diff{Before: before, After: after, BeforeHeader: r.String(), AfterHeader: meta[i].Response})
+			diffs = append(diffs, ansible.Diff{Before: before, After: after, BeforeHeader: console.Line(r.String()), AfterHeader: console.Line(meta[i].Response)})
 		}
 	}
 	return ansible.Result{Changed: report.Changed(), Fields: map[string]any{"meta": meta}, Diffs: diffs}
@@ -108,7 +108,7 @@ func response(r apply.Result, checkMode bool) string {
 	case checkMode:
 		verb = "would be " + string(r.Action)
 	}
-	return strings.TrimSuffix(r.String()+" "+verb+": "+asOptions(console.Text(r.Message)), ": ") + "."
+	return strings.TrimSuffix(console.Line(r.String())+" "+verb+": "+asOptions(console.Text(r.Message)), ": ") + "."
 }
 
 func orNull(text string) *string {
