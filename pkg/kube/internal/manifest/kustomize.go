@@ -1,10 +1,8 @@
 package manifest
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"regexp"
@@ -15,10 +13,14 @@ import (
 	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/hstage/hstage/internal/console"
+	"github.com/hstage/hstage/internal/redact"
 )
 
-// quotedContent matches where kustomize's errors quote an object, a patch or a generator's literal.
-var quotedContent = regexp.MustCompile("(?s)(map\\[|\\{|`|patch: |literal source|patch from|unknown anchor).*")
+// quotedContent matches where kustomize's errors quote an object, a patch, a generator's literal,
+// or a piece of a password that keeps its URL from being parsed.
+var quotedContent = regexp.MustCompile("(?s)(map\\[|\\{|`|patch: |literal source|patch from|unknown anchor|invalid port|invalid URL escape).*")
 
 func loadKustomization(ctx context.Context, folder string) ([]Object, error) {
 	name := withoutCredentials(folder)
@@ -28,7 +30,7 @@ func loadKustomization(ctx context.Context, folder string) ([]Object, error) {
 		return nil, fmt.Errorf("kustomization %s: %w", name, guard.refusal)
 	}
 	if err != nil {
-		reason := quotedContent.ReplaceAllString(strings.ReplaceAll(err.Error(), folder, name), "$1 ... (cut, as it may hold a secret)")
+		reason := quotedContent.ReplaceAllString(redact.URLs(strings.ReplaceAll(err.Error(), folder, name)), "$1 ... (cut, as it may hold a secret)")
 		return nil, fmt.Errorf("kustomization %s: %s", name, strings.Join(strings.Fields(reason), " "))
 	}
 	var objects []Object
@@ -71,38 +73,13 @@ func (g *guard) build(ctx context.Context, folder string) (built resmap.ResMap, 
 	defer defaultTransport.Unlock()
 	plain := http.DefaultTransport
 	defer func() { http.DefaultTransport = plain }()
-	http.DefaultTransport = roundTripper(func(r *http.Request) (*http.Response, error) { return g.download(ctx, plain, r) })
-	return krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(guardedDisk{filesys.MakeFsOnDisk(), g}, folder)
-}
-
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
-
-func (g *guard) download(ctx context.Context, transport http.RoundTripper, r *http.Request) (*http.Response, error) {
-	ctx, cancel := context.WithTimeout(ctx, urlTimeout)
-	defer cancel()
-	response, err := transport.RoundTrip(r.WithContext(ctx))
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	for r.Response != nil { // back through the redirects, to the URL that the kustomization names
-		r = r.Response.Request
-	}
-	var content []byte
-	if response.StatusCode/100 == 2 {
-		if content, err = g.read(withoutCredentials(r.URL.String()), response.Body); err != nil {
-			return nil, err
-		}
-	}
-	guarded := *response
-	guarded.Body, guarded.ContentLength = io.NopCloser(bytes.NewReader(content)), int64(len(content))
-	return &guarded, nil
+	http.DefaultTransport = downloader{ctx, plain, g.read}
+	return krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(guardedDisk{filesys.MakeFsOnDisk(), ctx, g}, folder)
 }
 
 type guardedDisk struct {
 	filesys.FileSystem
+	ctx   context.Context
 	guard *guard
 }
 
@@ -113,10 +90,11 @@ func (d guardedDisk) CleanedAbs(path string) (filesys.ConfirmedDir, string, erro
 }
 
 func (d guardedDisk) ReadFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
+	file, err := console.Await(d.ctx, func() (*os.File, error) { return os.Open(path) }) // a named pipe waits here
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
+	defer context.AfterFunc(d.ctx, func() { file.Close() })()
 	return d.guard.read(path, file)
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hstage/hstage/internal/console"
 	"github.com/hstage/hstage/internal/textfile"
 )
 
@@ -34,7 +35,7 @@ func Load(ctx context.Context, in Input) ([]Object, error) {
 		switch {
 		case path == "-":
 			add(parser.loadStream(ctx, "stdin", func() ([]byte, error) { return textfile.Read(in.Stdin, "stdin", maxFileSize) }))
-		case strings.HasPrefix(path, "http://") || strings.HasPrefix(path, "https://"):
+		case isURL(path):
 			add(parser.loadURL(ctx, path))
 		default:
 			files, err := expand(path, in.Recursive)
@@ -48,7 +49,7 @@ func Load(ctx context.Context, in Input) ([]Object, error) {
 		add(loadKustomization(ctx, in.Kustomize))
 	}
 	if ctx.Err() != nil {
-		return nil, errors.New("interrupted while reading the input")
+		return nil, console.ErrInterrupted
 	}
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
@@ -59,24 +60,12 @@ func Load(ctx context.Context, in Input) ([]Object, error) {
 	return objects, nil
 }
 
-// loadStream gives up when ctx ends, since a pipe or a terminal may never.
 func (p *Parser) loadStream(ctx context.Context, name string, read func() ([]byte, error)) ([]Object, error) {
-	var text []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		text, err = read()
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case err := <-done:
-		if err != nil {
-			return nil, err
-		}
-		return p.Parse(name, text)
+	text, err := console.Await(ctx, read)
+	if err != nil {
+		return nil, err
 	}
+	return p.Parse(name, text)
 }
 
 func (in Input) emptyError() error {

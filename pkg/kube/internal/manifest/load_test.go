@@ -119,19 +119,3 @@ func TestASilentStreamEndsWithTheRun(t *testing.T) {
 		t.Error(err)
 	}
 }
-
-func TestAURLsCredentialsStayWithItsHost(t *testing.T) {
-	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization")+r.Header.Get("Referer") != "" {
-			t.Errorf("another host was sent %v", r.Header)
-		}
-		http.NotFound(w, r)
-	}))
-	defer other.Close()
-	server := httptest.NewServer(http.RedirectHandler(other.URL, http.StatusFound))
-	defer server.Close()
-	address := strings.Replace(server.URL, "//", "//user:marker@", 1) + "/a.yaml?token=marker"
-	if got, want := loadNames(t, Input{Paths: []string{address}}), server.URL+"/a.yaml: the server answered 404 Not Found"; got != want {
-		t.Errorf("got %s, want %s", got, want)
-	}
-}

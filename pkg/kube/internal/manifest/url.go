@@ -4,41 +4,42 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
-	"time"
+	"strings"
 
+	"github.com/hstage/hstage/internal/redact"
 	"github.com/hstage/hstage/internal/textfile"
 )
 
-const urlTimeout = 2 * time.Minute
+func isURL(path string) bool {
+	scheme, _, found := strings.Cut(strings.ToLower(path), "://")
+	return found && (scheme == "http" || scheme == "https")
+}
 
 func (p *Parser) loadURL(ctx context.Context, address string) ([]Object, error) {
-	name := withoutCredentials(address)
-	ctx, cancel := context.WithTimeout(ctx, urlTimeout)
-	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
+	if err != nil || request.URL.Host == "" {
 		return nil, errors.New("a URL given to -f is not valid")
 	}
-	client := http.Client{CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
-		next.Header.Del("Referer") // it would carry a token in the query to another host
-		if len(earlier) >= 10 {
-			return errors.New("too many redirects")
-		}
-		return nil
-	}}
+	name := withoutCredentials(address)
+	var text []byte
+	var refusal error
+	client := http.Client{Transport: downloader{ctx, http.DefaultTransport, func(_ string, body io.Reader) ([]byte, error) {
+		text, refusal = textfile.Read(body, name, maxFileSize)
+		return nil, refusal
+	}}}
 	response, err := client.Do(request)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, errors.Unwrap(err)) // the outer error repeats the whole URL
+	if err = errors.Unwrap(err); err != nil { // the outer error repeats the whole URL
+		if errors.Is(err, refusal) {
+			return nil, refusal
+		}
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%s: the server answered %s", name, response.Status)
-	}
-	text, err := textfile.Read(response.Body, name, maxFileSize)
-	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", name, answered(response))
 	}
 	return p.Parse(name, text)
 }
@@ -47,7 +48,7 @@ func (p *Parser) loadURL(ctx context.Context, address string) ([]Object, error) 
 func withoutCredentials(path string) string {
 	address, err := url.Parse(path)
 	if err != nil || address.Host == "" {
-		return path
+		return redact.URLs(path)
 	}
 	address.User, address.RawQuery = nil, ""
 	return address.String()
