@@ -16,14 +16,15 @@ import (
 	"time"
 
 	"github.com/hstage/hstage/internal/console"
+	"github.com/hstage/hstage/internal/redact"
 	"github.com/hstage/hstage/internal/version"
 )
 
 const (
 	maxInFlight = 16
-	maxAttempts = 5
 	maxReply    = 64 << 20
 	firstPause  = 100 * time.Millisecond
+	maxPause    = 5 * time.Second
 )
 
 // client sends requests with retries. No error from it holds a secret or a whole reply.
@@ -58,7 +59,7 @@ func sameOriginOnly(req *http.Request, via []*http.Request) error {
 	return nil
 }
 
-// do decodes the reply into into, and retries what may pass. Logging in twice does no harm either.
+// do decodes the reply into into, and retries what may pass for c.timeout. Logging in twice does no harm either.
 func (c *client) do(ctx context.Context, method, address string, body []byte, into any) (http.Header, error) {
 	select {
 	case c.slots <- struct{}{}:
@@ -73,8 +74,9 @@ func (c *client) do(ctx context.Context, method, address string, body []byte, in
 		if err == nil {
 			return header, nil
 		}
-		pause := pauseAfter(attempt, header)
-		if isFinal(err) || attempt == maxAttempts || time.Until(deadline) <= pause {
+		// The last try needs time for its reply, or the error would be that none came.
+		pause := min(pauseAfter(attempt, header), time.Until(deadline)-min(c.timeout/4, 2*time.Second))
+		if isFinal(err) || pause <= 0 {
 			return nil, fmt.Errorf("%s %s: %w", method, address, err)
 		}
 		select {
@@ -86,9 +88,9 @@ func (c *client) do(ctx context.Context, method, address string, body []byte, in
 }
 
 func pauseAfter(attempt int, header http.Header) time.Duration {
-	step := firstPause << (attempt - 1)
+	step := min(firstPause<<min(attempt-1, 10), maxPause/2)
 	asked, _ := strconv.Atoi(header.Get("Retry-After"))
-	return max(step+rand.N(step), time.Duration(min(asked, 5))*time.Second)
+	return max(step+rand.N(step), time.Duration(min(asked, int(maxPause.Seconds())))*time.Second)
 }
 
 var errNotJSON = errors.New("the reply is not this service's JSON; check the URL")
@@ -153,10 +155,5 @@ func decode(reply []byte, into any) error {
 }
 
 func (c *client) scrub(text string) string {
-	for _, secret := range append([]string{c.token}, c.secrets...) {
-		if secret != "" {
-			text = strings.ReplaceAll(text, secret, "********")
-		}
-	}
-	return text
+	return redact.Secrets(text, "********", append([]string{c.token}, c.secrets...)...)
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
+
+	"github.com/hstage/hstage/internal/console"
 )
 
 // Session is a login to one project in one region.
@@ -38,7 +40,7 @@ type catalog []struct {
 // Login gets a token for an account from Find. A refusal is not retried, since that can lock the user out.
 // No request of the session, with its retries, takes longer than timeout.
 func Login(ctx context.Context, account Account, timeout time.Duration) (*Session, error) {
-	c, err := newClient(account, timeout)
+	c, err := console.Await(ctx, func() (*client, error) { return newClient(account, timeout) }) // it reads the TLS files
 	if err != nil {
 		return nil, err
 	}
