@@ -27,6 +27,7 @@ var (
 	secretsInText = []*regexp.Regexp{
 		regexp.MustCompile(`(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----.*?-----END [A-Z ]*PRIVATE KEY-----)`),
 		regexp.MustCompile(`://[^\s/:@]*:([^\s/]+)@`),
+		regexp.MustCompile(`(?i)https?://([^\s/:@"']+)(?::|:x-oauth-basic)?@`), // a token as the user
 		regexp.MustCompile(`(?i)\b(?:bearer|authorization: basic) +([^\s"']+)`),
 		regexp.MustCompile(`(?i)` + secretName + `["']?[ \t]*[:=][ \t]*("[^"\n]+"|'[^'\n]+'|[^\s"']+)`),
 		regexp.MustCompile(`(?i)--[\w-]*` + secretName + ` +("[^"\n]+"|'[^'\n]+'|[^\s"'-][^\s"']*)`),
@@ -136,6 +137,8 @@ func (m masker) value(key string, value any) any {
 		return value // anyone who can see a Node sees these
 	case secretKey.MatchString(key):
 		return m.stand(fmt.Sprint(value))
+	case isString && key == "endpoint" && !strings.Contains(text, "://"): // k3s takes a mirror without its scheme
+		return strings.TrimPrefix(m.text("https://"+text), "https://")
 	case isString:
 		return m.text(text)
 	}

@@ -24,7 +24,7 @@ func TestMaskHidesSecretsAndNothingElse(t *testing.T) {
 	agent.Config["vpn-auth"] = "name=tailscale,joinKey=marker"
 	agent.Config["node-label"] = []string{"key=shown"}
 	agent.Registries += "  # password: marker\n  1234:\n    auth: {password: 4711, identity_token: marker, auth: marker}\n" +
-		"mirrors: {docker.io: {endpoint: ['https://ops:p@marker@mirror.example.com']}}\n"
+		"mirrors: {docker.io: {endpoint: ['https://ops:p@marker@mirror.example.com', 'https://marker1@m2.example.com', 'https://marker2:@m3', 'marker3@m4', 'ops:marker4@m5']}}\n"
 	agent.PreInstall = []string{
 		"join k3s-marker", "export API_KEY='a marker'", "vpn up --auth-key marker --quiet", `get -H "Authorization: Bearer marker"`,
 		"curl -fsSu ops:4711a https://example.com", "podman login -u ops -p 4711b example.com && mkdir -p /shown",
@@ -37,7 +37,7 @@ func TestMaskHidesSecretsAndNothingElse(t *testing.T) {
 		File{Path: "/etc/tls", Content: "-----BEGIN EC PRIVATE KEY-----\nmarker\n-----END EC PRIVATE KEY-----\n"},
 	)
 	assertMasks(t, userData(t, agent), "server: https://10.0.0.2:6443", `token: "***"`, "key=shown", "username: ops", "hello", "ssh-ed25519 AAAA",
-		"@mirror.example.com", "join ***", "--auth-key *** --quiet", "mkdir -p /shown", "ssh_pwauth: false", "retry 20 15")
+		"@mirror.example.com", "https://***@m2.example.com", "***@m4", "join ***", "--auth-key *** --quiet", "mkdir -p /shown", "ssh_pwauth: false", "retry 20 15")
 }
 
 func TestMaskDecodesAnotherToolsFiles(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -222,6 +223,24 @@ func TestAWrongEndpointIsNotAnEmptyProject(t *testing.T) {
 		_, byID := Servers.ByID(t.Context(), client, 1)
 		if !strings.Contains(fmt.Sprint(byName), "check the endpoint") || !strings.Contains(fmt.Sprint(byID), "check the endpoint") {
 			t.Errorf("%s: got %v and %v", body, byName, byID)
+		}
+	}
+}
+
+func TestUserDataIsInNoRefusal(t *testing.T) {
+	echo := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		sent, _ := io.ReadAll(r.Body)
+		var fields any
+		_ = json.Unmarshal(sent, &fields)
+		w.WriteHeader(http.StatusBadRequest)
+		_ = json.NewEncoder(w).Encode(map[string]Failure{"error": {Code: "odd", Message: string(sent), Details: []any{fields, string(sent)}}})
+	}))
+	defer echo.Close()
+	client := connect(t, Options{Token: "secret-token", Endpoint: echo.URL})
+	for _, userData := range []string{"marker", "#!/bin/sh\necho \"marker\" > /a\n"} {
+		_, _, err := client.Server.RebuildWithResult(t.Context(), &hcloud.Server{ID: 1}, hcloud.ServerRebuildOpts{Image: &hcloud.Image{Name: "debian-13"}, UserData: &userData})
+		if shown := fmt.Sprintf("%v %#v", err, FailureOf(err)); strings.Contains(shown, "marker") || strings.Count(shown, "debian-13") != 4 {
+			t.Error(shown)
 		}
 	}
 }

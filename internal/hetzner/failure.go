@@ -1,6 +1,7 @@
 package hetzner
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/hstage/hstage/internal/redact"
 )
 
 // Failure is a refusal in Hetzner's terms. As an error it is one that our own check has forestalled.
@@ -47,17 +50,22 @@ func FailureOf(err error) *Failure {
 // refusal travels in this one.
 const failureHeader = "X-Hstage-Failure"
 
-// cleanRefusal takes the token out of an error reply. The code is "" if the reply is not Hetzner's.
+// cleanRefusal takes the token and the request's user data out of an error reply.
+// The code is "" if the reply is not Hetzner's.
 func (t *transport) cleanRefusal(resp *http.Response, body []byte) (hcloud.ErrorCode, []byte) {
-	var details json.RawMessage
-	reply := struct{ Error Failure }{Failure{Details: &details}}
-	if json.Unmarshal(body, &reply) != nil {
+	var reply struct{ Error Failure }
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.UseNumber() // an id can pass what a float holds
+	if decoder.Decode(&reply) != nil {
 		return "", nil
 	}
-	failure := Failure{Code: reply.Error.Code, Message: scrub(reply.Error.Message, t.token)}
-	if details = json.RawMessage(scrub(string(details), t.token)); json.Valid(details) {
-		failure.Details = details
+	userData := userDataIn(resp.Request)
+	mask := redact.Secrets
+	if len(userData) < minSecretPiece {
+		mask = redact.Words
 	}
+	clean := func(text string) string { return scrub(mask(text, "********", userData), t.token) }
+	failure := Failure{Code: reply.Error.Code, Message: clean(reply.Error.Message), Details: mapText(reply.Error.Details, clean)}
 	text, err := json.Marshal(failure)
 	if err != nil {
 		return "", nil
@@ -65,6 +73,38 @@ func (t *transport) cleanRefusal(resp *http.Response, body []byte) (hcloud.Error
 	resp.Header.Set(failureHeader, string(text))
 	resp.Header.Set("Content-Type", "application/json")
 	return failure.Code, fmt.Appendf(nil, `{"error":%s}`, text)
+}
+
+// userDataIn returns the user data that a request has sent, which often holds secrets.
+func userDataIn(req *http.Request) string {
+	var sent struct {
+		UserData string `json:"user_data"`
+	}
+	if req.GetBody != nil {
+		if body, err := req.GetBody(); err == nil {
+			_ = json.NewDecoder(body).Decode(&sent) // other requests have none
+		}
+	}
+	return strings.TrimSpace(sent.UserData)
+}
+
+// mapText changes every text in a decoded JSON value, its keys included.
+func mapText(value any, change func(string) string) any {
+	switch value := value.(type) {
+	case string:
+		return change(value)
+	case []any:
+		for i, item := range value {
+			value[i] = mapText(item, change)
+		}
+	case map[string]any:
+		changed := map[string]any{}
+		for key, item := range value {
+			changed[change(key)] = mapText(item, change)
+		}
+		return changed
+	}
+	return value
 }
 
 // refusalIn returns the refusal in a reply that has been through cleanRefusal, or nil.
