@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hstage/hstage/internal/config"
+	"github.com/hstage/hstage/internal/console"
 	"github.com/hstage/hstage/internal/textfile"
 	"github.com/hstage/hstage/internal/version"
 	"github.com/hstage/hstage/pkg/inventory/internal/cache"
@@ -52,11 +53,11 @@ type pluginHost struct {
 }
 
 func servePlugin(ctx context.Context, stdin io.Reader) ([]byte, error) {
-	request, err := readRequest(stdin)
+	request, err := console.Await(ctx, func() (pluginRequest, error) { return readRequest(stdin) })
 	if err != nil {
 		return nil, err
 	}
-	sources, err := request.sources()
+	sources, err := console.Await(ctx, request.sources)
 	if err != nil {
 		return nil, err
 	}

@@ -1,11 +1,15 @@
 package inventory
 
 import (
+	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 
+	"github.com/hstage/hstage/internal/console"
 	"github.com/hstage/hstage/pkg/inventory/internal/settings"
 )
 
@@ -29,4 +33,14 @@ func FuzzPluginRequest(f *testing.F) {
 			t.Errorf("the stage is %q, want %q", c.Blocks[0].Hcloud.Stage, want)
 		}
 	})
+}
+
+func TestASilentPluginEndsWithTheRun(t *testing.T) {
+	silent, writer := io.Pipe()
+	defer writer.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := servePlugin(ctx, silent); !errors.Is(err, console.ErrInterrupted) {
+		t.Error(err)
+	}
 }

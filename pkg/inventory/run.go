@@ -53,7 +53,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stderr io.Writ
 	if f.verbose {
 		note = notesTo(stderr)
 	}
-	sources, err := f.sources(note)
+	sources, err := console.Await(ctx, func() ([]source, error) { return f.sources(note) })
 	if err != nil {
 		return nil, err
 	}

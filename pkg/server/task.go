@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hstage/hstage/internal/ansible"
+	"github.com/hstage/hstage/internal/console"
 	"github.com/hstage/hstage/internal/hetzner"
 	"github.com/hstage/hstage/pkg/server/internal/converge"
 	"github.com/hstage/hstage/pkg/server/internal/spec"
@@ -21,7 +22,7 @@ func (c command) converge(ctx context.Context, task *ansible.Task) (ansible.Resu
 	if err != nil {
 		return ansible.Result{}, err
 	}
-	client, err := c.connect(task.Args, wanted.Timeout)
+	client, err := console.Await(ctx, func() (*hetzner.Client, error) { return c.connect(task.Args, wanted.Timeout) }) // it may read a token file
 	if err != nil {
 		return ansible.Result{}, err
 	}

@@ -79,7 +79,7 @@ func (a *app) onInput(ctx context.Context, input inputFlags, verb apply.Verb, op
 	if err := input.check(); err != nil {
 		return apply.Report{}, err
 	}
-	client, connectErr := a.connect()
+	client, connectErr := a.connect(ctx)
 	if connectErr == nil {
 		defer prefetch(ctx, client)()
 	}

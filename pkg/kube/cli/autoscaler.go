@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/kubectl/pkg/util/templates"
 
+	"github.com/hstage/hstage/internal/console"
 	"github.com/hstage/hstage/internal/hetzner"
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/spec"
@@ -50,13 +52,15 @@ func (f *autoscalerFlags) addTo(command *cobra.Command) {
 	}
 }
 
-func (f *autoscalerFlags) hetzner() (*hetzner.Client, error) {
-	return hetzner.New(hetzner.Options{Context: f.hcloudContext, UseActiveContext: true})
+func (f *autoscalerFlags) hetzner(ctx context.Context) (*hetzner.Client, error) {
+	return console.Await(ctx, func() (*hetzner.Client, error) {
+		return hetzner.New(hetzner.Options{Context: f.hcloudContext, UseActiveContext: true})
+	})
 }
 
 // loadAutoscaler is spec.Load, and makes sure that -n agrees with the file.
-func (a *app) loadAutoscaler(flags autoscalerFlags) (*spec.File, error) {
-	file, err := spec.Load(flags.path)
+func (a *app) loadAutoscaler(ctx context.Context, flags autoscalerFlags) (*spec.File, error) {
+	file, err := console.Await(ctx, func() (*spec.File, error) { return spec.Load(flags.path) })
 	if namespace := *a.connection.Namespace; file != nil && namespace != "" && namespace != file.Autoscaler.Namespace {
 		return nil, fmt.Errorf("-n is %s, but %s has the autoscaler in %s; drop the flag, or set autoscaler.namespace", namespace, flags.path, file.Autoscaler.Namespace)
 	}
@@ -64,8 +68,8 @@ func (a *app) loadAutoscaler(flags autoscalerFlags) (*spec.File, error) {
 }
 
 // connectTyped is connect, with a typed client for the same cluster.
-func (a *app) connectTyped() (*api.Client, kubernetes.Interface, error) {
-	client, err := a.connect()
+func (a *app) connectTyped(ctx context.Context) (*api.Client, kubernetes.Interface, error) {
+	client, err := a.connect(ctx)
 	if err != nil {
 		return nil, nil, err
 	}

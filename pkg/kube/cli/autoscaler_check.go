@@ -29,7 +29,7 @@ func (a *app) autoscalerCheckCommand() *cobra.Command {
 			}
 			var report check.Report
 			if facts, err := a.gather(command.Context(), flags, toInstall); err != nil {
-				report.Findings = []check.Finding{{Severity: check.Error, Message: err.Error()}}
+				report.Findings = []check.Finding{{Severity: check.Error, Message: console.Message(err)}}
 				if output == "" {
 					return err
 				}

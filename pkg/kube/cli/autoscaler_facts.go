@@ -9,6 +9,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/hstage/hstage/internal/console"
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/check"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/observe"
@@ -33,15 +34,15 @@ type autoscalerFacts struct {
 
 // gather reads all that it can. What it cannot is among the facts' errors, so that one run reports everything.
 func (a *app) gather(ctx context.Context, flags autoscalerFlags, needs depth) (*autoscalerFacts, error) {
-	file, problems := a.loadAutoscaler(flags)
+	file, problems := a.loadAutoscaler(ctx, flags)
 	if file == nil {
 		return nil, problems
 	}
 	facts := &autoscalerFacts{Facts: check.Facts{File: file, Offline: needs == fileOnly}}
 	var tokenErr, registriesErr, filesErr, projectErr, clusterErr error
-	facts.Token, tokenErr = file.Token()
-	facts.Registries, registriesErr = file.Registries()
-	facts.Files, filesErr = file.NodeFiles()
+	facts.Token, tokenErr = console.Await(ctx, file.Token)
+	facts.Registries, registriesErr = console.Await(ctx, file.Registries)
+	facts.Files, filesErr = console.Await(ctx, file.NodeFiles)
 
 	var reading sync.WaitGroup
 	if needs >= toRender {
@@ -60,7 +61,7 @@ func (a *app) gather(ctx context.Context, flags autoscalerFlags, needs depth) (*
 }
 
 func (f *autoscalerFacts) readProject(ctx context.Context, flags autoscalerFlags, images spec.Image) error {
-	client, err := flags.hetzner()
+	client, err := flags.hetzner(ctx)
 	if err != nil {
 		return err
 	}
@@ -76,7 +77,7 @@ func (f *autoscalerFacts) readProject(ctx context.Context, flags autoscalerFlags
 }
 
 func (f *autoscalerFacts) readCluster(ctx context.Context, a *app, settings spec.Autoscaler, needs depth) error {
-	client, typed, err := a.connectTyped()
+	client, typed, err := a.connectTyped(ctx)
 	if err != nil {
 		return err
 	}

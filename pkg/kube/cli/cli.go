@@ -73,7 +73,9 @@ type app struct {
 	printedJSON    bool
 }
 
-func (a *app) connect() (*api.Client, error) { return api.Connect(a.connection) }
+func (a *app) connect(ctx context.Context) (*api.Client, error) {
+	return console.Await(ctx, func() (*api.Client, error) { return api.Connect(a.connection) }) // a kubeconfig may be a pipe
+}
 
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{

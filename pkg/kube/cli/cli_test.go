@@ -60,3 +60,17 @@ func TestEveryCommandHasExamples(t *testing.T) {
 		}
 	}
 }
+
+func TestAURLsCredentialsAreNotEchoed(t *testing.T) {
+	for _, command := range []string{"", "apply ", "apply -o json ", "strategies ", "autoscaler check ", "autoscaler check -o json -f ", "apply --timeout ", "apply -f a.yaml,"} {
+		out := runWithoutCluster(t, command+"https://bob:marker@127.0.0.1:1/a.yaml?t=marker")
+		bed.Mentions(t, out.Stdout+out.Stderr, "https://***@127.0.0.1:1/a.yaml?***")
+		bed.Omits(t, out.Stdout+out.Stderr, "marker")
+	}
+}
+
+func TestJSONEscapesControlCharacters(t *testing.T) {
+	var stdout strings.Builder
+	bed.Must(t, (&app{stdout: &stdout}).printJSON("é\x1b\x7f\u009b\u202e"))
+	bed.Equal(t, "the output", stdout.String(), `"é\u001b\u007f\u009b\u202e"`+"\n")
+}

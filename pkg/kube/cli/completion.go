@@ -85,7 +85,7 @@ func (a *app) completeNamespace(command *cobra.Command, _ []string, typed string
 	ctx, cancel := context.WithTimeout(command.Context(), completionPatience)
 	defer cancel()
 	var names []string
-	if _, client, err := a.connectTyped(); err == nil {
+	if _, client, err := a.connectTyped(ctx); err == nil {
 		if list, err := client.CoreV1().Namespaces().List(ctx, metav1.ListOptions{}); err == nil {
 			for _, namespace := range list.Items {
 				names = append(names, namespace.Name)
@@ -121,7 +121,7 @@ func (a *app) kinds(ctx context.Context) []string {
 	ctx, cancel := context.WithTimeout(ctx, completionPatience)
 	defer cancel()
 	kinds := map[string]bool{}
-	if client, err := a.connect(); err == nil {
+	if client, err := a.connect(ctx); err == nil {
 		if catalog, err := client.Catalog(ctx); err == nil {
 			for _, resource := range catalog.All() {
 				kinds[resource.Kind] = true

@@ -70,13 +70,13 @@ func (a *app) nodesDeleteCommand() *cobra.Command {
 func (a *app) tearDown(ctx context.Context, flags deleteFlags, options apply.Options) (*teardown.Report, error) {
 	t := teardown.Teardown{WithNodes: flags.nodes, DryRun: options.DryRun, Timeout: options.Timeout}
 	var err error
-	if t.File, err = a.loadAutoscaler(flags.autoscalerFlags); err != nil {
+	if t.File, err = a.loadAutoscaler(ctx, flags.autoscalerFlags); err != nil {
 		return nil, err
 	}
-	if t.Cluster, t.Typed, err = a.connectTyped(); err != nil {
+	if t.Cluster, t.Typed, err = a.connectTyped(ctx); err != nil {
 		return nil, err
 	}
-	if t.Hetzner, err = flags.hetzner(); err != nil {
+	if t.Hetzner, err = flags.hetzner(ctx); err != nil {
 		return nil, err
 	}
 	defer t.Hetzner.Close()

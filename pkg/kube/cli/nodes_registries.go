@@ -60,11 +60,11 @@ func addDryRun(command *cobra.Command, run *runFlags) {
 }
 
 func (a *app) rollOut(ctx context.Context, flags autoscalerFlags, run runFlags) ([]registries.Result, error) {
-	file, err := a.loadAutoscaler(flags)
+	file, err := a.loadAutoscaler(ctx, flags)
 	if err != nil {
 		return nil, err
 	}
-	content, err := file.Registries()
+	content, err := console.Await(ctx, file.Registries)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func (a *app) rollOut(ctx context.Context, flags autoscalerFlags, run runFlags) 
 }
 
 func listNodes(ctx context.Context, flags autoscalerFlags, file *spec.File) ([]registries.Node, error) {
-	cloud, err := flags.hetzner()
+	cloud, err := flags.hetzner(ctx)
 	if err != nil {
 		return nil, err
 	}

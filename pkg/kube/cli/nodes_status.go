@@ -58,16 +58,16 @@ func errorText(err error) string {
 	if err == nil {
 		return ""
 	}
-	return console.Text(err.Error())
+	return console.Message(err)
 }
 
 // readStatus returns Hetzner's half with the error if only the cluster cannot be read: servers outlive it.
 func (a *app) readStatus(ctx context.Context, flags autoscalerFlags) (*status.Report, error) {
-	file, err := a.loadAutoscaler(flags)
+	file, err := a.loadAutoscaler(ctx, flags)
 	if err != nil {
 		return nil, err
 	}
-	cloud, err := flags.hetzner()
+	cloud, err := flags.hetzner(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ func (a *app) readStatus(ctx context.Context, flags autoscalerFlags) (*status.Re
 	var projectErr error
 	var reading sync.WaitGroup
 	reading.Go(func() { facts.Project, projectErr = status.ReadProject(ctx, cloud, file) })
-	_, typed, clusterErr := a.connectTyped()
+	_, typed, clusterErr := a.connectTyped(ctx)
 	if clusterErr == nil {
 		facts.Cluster, clusterErr = status.ReadCluster(ctx, typed, file.Autoscaler)
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -123,17 +124,22 @@ func newDocument(results []apply.Result, err error) document {
 		d.Objects[i] = documentObject{r.GroupVersion().String(), r.Kind, r.Namespace, r.Name, string(r.Strategy), r.Action, console.Text(r.Message)}
 	}
 	if err != nil {
-		d.Error = console.Text(err.Error())
+		d.Error = console.Message(err)
 	}
 	return d
 }
 
 func (a *app) printJSON(value any) error {
 	a.printedJSON = true
-	encoder := json.NewEncoder(a.stdout)
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := a.stdout.Write(console.JSON(text.Bytes()))
+	return err
 }
 
 // asksForJSON looks at the words themselves, since parsing stops at a bad flag.
