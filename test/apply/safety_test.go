@@ -151,3 +151,14 @@ func TestSecretValuesAreShownNowhere(t *testing.T) {
 	}
 	u.has("secret/s", "{.data.password}{.metadata.annotations}", encode(marker))
 }
+
+func TestAWarningShowsNoSecretValue(t *testing.T) {
+	u := newUser(t)
+	u.given(docs(secret("s", "pin: a"), policy("secrets", `expression: "false", messageExpression: "'saw ' + string(object.data.pin) + ' in v4711'"`, "Warn")))
+	var o outcome
+	cluster.Eventually(t, "the policy to count", func() bool {
+		o = u.run("apply", secret("s", `pin: "4711"`), "--dry-run")
+		return o.Stderr != ""
+	})
+	u.contains(o.Stderr, "saw *** in v4711")
+}
