@@ -112,7 +112,7 @@ type watchedReader struct {
 
 func (w *watchedReader) Read(p []byte) (int, error) {
 	n, err := w.Reader.Read(p)
-	if err != io.EOF { //nolint:errorlint // only the bare one is the end
+	if err != io.EOF {
 		w.fault = err
 	}
 	return n, err

@@ -52,7 +52,7 @@ func (r Replacer) Replace(text string) string {
 			plain := strings.TrimSpace(string(raw))
 			forms := []string{encoded, plain}
 			if len(raw) < len(text) {
-				forms = append(forms, fmt.Sprint(raw)) // as a webhook in Go prints bytes
+				forms = append(forms, fmt.Sprintf("%d", raw)) // as a webhook in Go prints bytes
 			}
 			if len(plain) >= minLength {
 				long = append(long, forms...)
