@@ -24,9 +24,9 @@ func withMarkers(server string) string {
 
 func useTransport(t *testing.T, transport http.RoundTripper) {
 	t.Helper()
-	plain := http.DefaultTransport
-	t.Cleanup(func() { http.DefaultTransport = plain })
-	http.DefaultTransport = transport
+	plain := plainTransport
+	t.Cleanup(func() { plainTransport = plain })
+	plainTransport = transport
 }
 
 func TestAURLGetsOverAPassingFault(t *testing.T) {

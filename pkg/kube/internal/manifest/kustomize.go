@@ -59,7 +59,10 @@ func keysAsText(node *kyaml.Node) {
 	}
 }
 
-var defaultTransport sync.Mutex
+var (
+	defaultTransport sync.Mutex // held while it is swapped
+	plainTransport   = http.DefaultTransport
+)
 
 // build runs kustomize with all that it reads passing through the guard. It takes no HTTP client, so
 // the default one's transport is swapped meanwhile; no other part of hstage uses that.
@@ -71,9 +74,8 @@ func (g *guard) build(ctx context.Context, folder string) (built resmap.ResMap, 
 	}()
 	defaultTransport.Lock()
 	defer defaultTransport.Unlock()
-	plain := http.DefaultTransport
-	defer func() { http.DefaultTransport = plain }()
-	http.DefaultTransport = downloader{ctx, plain, g.read}
+	defer func(before http.RoundTripper) { http.DefaultTransport = before }(http.DefaultTransport)
+	http.DefaultTransport = downloader{ctx, plainTransport, g.read}
 	return krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(guardedDisk{filesys.MakeFsOnDisk(), ctx, g}, folder)
 }
 

@@ -26,7 +26,7 @@ func (p *Parser) loadURL(ctx context.Context, address string) ([]Object, error) 
 	name := withoutCredentials(address)
 	var text []byte
 	var refusal error
-	client := http.Client{Transport: downloader{ctx, http.DefaultTransport, func(_ string, body io.Reader) ([]byte, error) {
+	client := http.Client{Transport: downloader{ctx, plainTransport, func(_ string, body io.Reader) ([]byte, error) {
 		text, refusal = textfile.Read(body, name, maxFileSize)
 		return nil, refusal
 	}}}
