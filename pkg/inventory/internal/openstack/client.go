@@ -9,10 +9,12 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/hstage/hstage/internal/console"
@@ -22,6 +24,7 @@ import (
 
 const (
 	maxInFlight = 16
+	maxDials    = 5 // an address that has never taken a connection is probably wrong
 	maxReply    = 64 << 20
 	firstPause  = 100 * time.Millisecond
 	maxPause    = 5 * time.Second
@@ -34,6 +37,7 @@ type client struct {
 	timeout time.Duration
 	token   string
 	secrets []string
+	reached atomic.Bool // any reply has come
 }
 
 func newClient(account Account, timeout time.Duration) (*client, error) {
@@ -76,7 +80,7 @@ func (c *client) do(ctx context.Context, method, address string, body []byte, in
 		}
 		// The last try needs time for its reply, or the error would be that none came.
 		pause := min(pauseAfter(attempt, header), time.Until(deadline)-min(c.timeout/4, 2*time.Second))
-		if isFinal(err) || pause <= 0 {
+		if isFinal(err) || pause <= 0 || attempt >= maxDials && notConnected(err) && !c.reached.Load() {
 			return nil, fmt.Errorf("%s %s: %w", method, address, err)
 		}
 		select {
@@ -94,6 +98,11 @@ func pauseAfter(attempt int, header http.Header) time.Duration {
 }
 
 var errNotJSON = errors.New("the reply is not this service's JSON; check the URL")
+
+func notConnected(err error) bool {
+	failed, ok := errors.AsType[*net.OpError](err)
+	return ok && failed.Op == "dial"
+}
 
 func isFinal(err error) bool {
 	if status, ok := errors.AsType[*statusError](err); ok {
@@ -122,6 +131,7 @@ func (c *client) attempt(ctx context.Context, limit time.Duration, method, addre
 		return nil, explainTransport(err)
 	}
 	defer resp.Body.Close()
+	c.reached.Store(true)
 	reply, err := io.ReadAll(io.LimitReader(resp.Body, maxReply))
 	switch {
 	case err != nil:

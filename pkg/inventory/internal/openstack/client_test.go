@@ -2,9 +2,11 @@ package openstack
 
 import (
 	"encoding/json"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -48,6 +50,29 @@ func TestARequestIsRetriedForItsTimeout(t *testing.T) {
 				})
 			}
 		}
+	}
+}
+
+type refusing struct{ dials *int }
+
+func (r refusing) RoundTrip(*http.Request) (*http.Response, error) {
+	*r.dials++
+	return nil, &net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}
+}
+
+func TestOnlyACloudThatHasAnsweredIsDialledForTheWholeTimeout(t *testing.T) {
+	for _, answered := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			c, dials := &client{http: &http.Client{}, slots: make(chan struct{}, 1), timeout: time.Minute}, 0
+			if answered {
+				c.http.Transport = inMemory(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("{}")) })
+				_, _ = c.do(t.Context(), http.MethodGet, "http://127.0.0.1:1", nil, new(any))
+			}
+			c.http.Transport = refusing{&dials}
+			if _, err := c.do(t.Context(), http.MethodGet, "http://127.0.0.1:1", nil, new(any)); err == nil || (dials > maxDials) != answered {
+				t.Errorf("answered: %t; %d dials, %v", answered, dials, err)
+			}
+		})
 	}
 }
 
