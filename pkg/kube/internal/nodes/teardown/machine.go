@@ -99,6 +99,9 @@ func (t *Teardown) deleteServer(ctx context.Context, pools *fleet.Fleet, id int6
 		if hcloud.IsError(err, hcloud.ErrorCodeNotFound) || hcloud.IsError(err, hcloud.ErrorCodeLocked) && !barred {
 			return false, nil // another run was quicker, or the server is still being made
 		}
+		if hetzner.Uncertain(err) {
+			err = unconfirmed{err}
+		}
 		return true, err
 	}); err != nil {
 		return false, err

@@ -98,11 +98,14 @@ func (t *Teardown) delete(ctx context.Context, ref api.Ref, uid types.UID) (appl
 	return outcome(ctx, ref, "", err)
 }
 
+// unconfirmed is the error of a server's deletion that Hetzner may have begun.
+type unconfirmed struct{ error }
+
 func outcome(ctx context.Context, ref api.Ref, note string, err error) (apply.Result, error) {
 	switch {
 	case err == nil:
 		return apply.Result{Ref: ref, Action: apply.Deleted, Changed: true, Message: note}, nil
-	case api.Uncertain(err) || hetzner.Uncertain(err):
+	case api.Uncertain(err) || errors.As(err, new(unconfirmed)):
 		err = fmt.Errorf("perhaps deleted, but not confirmed: %w", err)
 		return apply.Result{Ref: ref, Action: apply.Failed, Changed: true, Message: err.Error()}, fmt.Errorf("%s: %w", ref, err)
 	case ctx.Err() != nil:
