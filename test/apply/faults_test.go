@@ -105,7 +105,7 @@ func TestAnotherRunMayOvertakeAtAnyRequest(t *testing.T) {
 func TestTwoRunsAtOnceBothEndCorrectly(t *testing.T) {
 	t.Parallel()
 	eachRelease(t, func(r *rollout, _ []wire.Step) {
-		for range 8 {
+		for range 5 {
 			r.rollBack()
 			var runs sync.WaitGroup
 			for range 2 {

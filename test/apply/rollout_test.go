@@ -14,6 +14,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
@@ -78,11 +79,11 @@ func (r *rollout) rollBack() {
 		r.inherit(r.user)
 	}
 	r.oldUIDs = nil
-	r.awaitObjects(r.before)
-	for _, object := range r.list() {
+	objects := r.awaitObjects(r.before)
+	for _, object := range objects {
 		r.oldUIDs = append(r.oldUIDs, object.GetUID())
 	}
-	r.oldState = r.state()
+	r.oldState = r.stateOf(objects)
 	r.created.Clear()
 }
 
@@ -112,8 +113,8 @@ func (r *rollout) overtake(w http.ResponseWriter, request *http.Request, server 
 	server.ServeHTTP(w, request)
 }
 
-func (r *rollout) list() (all []unstructured.Unstructured) {
-	for _, resource := range r.resources {
+func (r *rollout) list(resources []schema.GroupVersionResource) (all []unstructured.Unstructured) {
+	for _, resource := range resources {
 		list, err := r.cluster.Dynamic.Resource(resource).Namespace(r.ns).List(r.t.Context(), metav1.ListOptions{FieldSelector: "metadata.name!=kube-root-ca.crt"})
 		bed.Must(r.t, err)
 		all = append(all, list.Items...)
@@ -126,8 +127,7 @@ func nameOf(object unstructured.Unstructured) string {
 }
 
 // objects lists what there is, and says what is not from before the rollout, and what is not yet at rest.
-func (r *rollout) objects() string {
-	all := r.list()
+func (r *rollout) objects(all []unstructured.Unstructured) string {
 	var names []string
 	for _, object := range all {
 		name := nameOf(object)
@@ -160,23 +160,31 @@ func statusIsCurrent(object unstructured.Unstructured) bool {
 	}
 }
 
-func (r *rollout) awaitObjects(want string) {
+func (r *rollout) awaitObjects(want string) (all []unstructured.Unstructured) {
 	r.t.Helper()
 	var got string
 	defer func() { bed.Equal(r.t, "objects", got, want) }()
 	cluster.Eventually(r.t, "the objects", func() bool {
-		got = r.objects()
+		all = r.list(r.resources)
+		got = r.objects(all)
 		return got == want
 	})
+	return all
 }
 
 // ourVersion differs between the built binary and the test's own copy of the code.
 var ourVersion = regexp.MustCompile(`tooling: hstage/\S+`)
 
-// state is all that was written to each object but its status, with who owns which field.
 func (r *rollout) state() map[string]string {
+	return r.stateOf(r.list(slices.DeleteFunc(slices.Clone(r.resources), func(resource schema.GroupVersionResource) bool {
+		return resource == pods || resource == claims
+	})))
+}
+
+// stateOf is all that was written to each object but its status, with who owns which field.
+func (r *rollout) stateOf(objects []unstructured.Unstructured) map[string]string {
 	state := map[string]string{}
-	for _, object := range r.list() {
+	for _, object := range objects {
 		if kind := object.GetKind(); kind == "Pod" || kind == "PersistentVolumeClaim" {
 			continue // they are the controller's
 		}

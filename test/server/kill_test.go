@@ -72,8 +72,11 @@ func (a attempt) servers() string {
 		if server.BackupWindow != "" {
 			line += " backups"
 		}
-		if cuts := a.cloud.Details(server.Name).PowerCuts; len(server.Labels)+cuts > 0 {
-			line += fmt.Sprintf(" with %v after %d power cuts", server.Labels, cuts)
+		if len(server.Labels) > 0 {
+			line += fmt.Sprint(" with ", server.Labels)
+		}
+		if a.cloud.Details(server.Name).PowerCuts > 0 {
+			line += " after a power cut"
 		}
 		all = append(all, line)
 	}
@@ -122,7 +125,8 @@ func TestCtrlCAtEachRequestReportsWhetherAnythingChanged(t *testing.T) {
 		if !cmd.ProcessState.Success() { // the signal may come after the last reply
 			bed.Mentions(a, result.Msg, "interrupt")
 		}
-		if now := a.servers(); now != untouched && !result.Changed {
+		// The label for the next run counts as no change.
+		if now := strings.Replace(a.servers(), " with map[hstage/resume:true]", "", 1); now != untouched && !result.Changed {
 			a.Errorf("there is now %s, and the result is %s", now, &stdout)
 		}
 	})
