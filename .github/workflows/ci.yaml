@@ -26,5 +26,5 @@ jobs:
           key: tools-${{ runner.os }}-${{ hashFiles('tools/with-tools', 'tools/get-cloud-init') }}
       - run: make lint
       - run: make tidy-check
-      - run: make test
+      - run: make test HSTAGE_TEST_FAULTS=all
       - run: make demo

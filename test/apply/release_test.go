@@ -98,7 +98,7 @@ func eachRelease(t *testing.T, test func(*rollout, []wire.Step)) {
 func atEachRequest(t *testing.T, disturb func(*rollout, wire.Step)) {
 	t.Helper()
 	eachRelease(t, func(r *rollout, steps []wire.Step) {
-		for _, step := range steps {
+		for _, step := range wire.Sample(r.t, steps) {
 			r.rollBack()
 			disturb(r, step)
 			r.mustBeDone(step)

@@ -60,7 +60,7 @@ func (r *removal) finish(step wire.Step) {
 	r.run(0, deleteAll...)
 }
 
-// Every request gets a run of its own for every disturbance. A run mostly waits, and Nodes belong to no
+// A request gets a run of its own for each disturbance. A run mostly waits, and Nodes belong to no
 // namespace, so three clusters share the disturbances out.
 func TestDeleteUnderFaults(t *testing.T) {
 	t.Parallel()
@@ -81,7 +81,7 @@ func TestDeleteUnderFaults(t *testing.T) {
 			defer func() { clusters <- c }()
 			t.Run(name, func(t *testing.T) {
 				r := newRemoval(t, c)
-				for _, step := range r.steps {
+				for _, step := range wire.Sample(t, r.steps) {
 					r.setUp()
 					disturb(r, step)
 					r.assertDone(step)
