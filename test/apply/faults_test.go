@@ -129,6 +129,7 @@ func TestTwoRunsThatFinishARecreateStopNoPod(t *testing.T) {
 // The server hands a port out before it stores the Service, so the slower run finds it taken.
 func TestTwoRunsAtOnceMayCreateAServiceWithAFixedPort(t *testing.T) {
 	u := newUser(t)
+	defer u.kubectl("delete", "services", "--all") // ports belong to the whole cluster
 	for port := 30040; port < 30045; port++ {
 		manifest := object("v1", "Service", fmt.Sprint("s", port), fmt.Sprintf("spec: {type: NodePort, ports: [{port: 80, nodePort: %d}]}", port))
 		var arrived, runs sync.WaitGroup

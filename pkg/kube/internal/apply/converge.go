@@ -19,7 +19,7 @@ const (
 	// maxReplans bounds the tries on an object that others keep changing.
 	maxReplans = 12
 	// maxRetakes bounds the looks at whether another run has taken a port or a quota for this very object.
-	maxRetakes = 4
+	maxRetakes = 6
 	// controllerLag is how long a refusal may last that a controller is about to end.
 	controllerLag = 30 * time.Second
 	// schemaLag is how long the server may go on using the schema of a CRD that has just changed.
