@@ -114,7 +114,7 @@ func TestKnownHostsRefusesARevokedKey(t *testing.T) {
 // FuzzKnownHosts checks that no line of an accepted file is passed over, which package knownhosts
 // reports only for a line that is alone.
 func FuzzKnownHosts(f *testing.F) {
-	for _, prefix := range []string{"", "# a\r\n\t", "@revoked ", "@cert-authority *,!", "[a]:22,", "!,", "|1|", "\v", knownhosts.HashHostname("a") + " ssh-ed25519\n"} {
+	for _, prefix := range []string{"", "# a\r\n\t", "@revoked ", "@cert-authority *,!", "[a]:22,", "[", "a,![b],", "!,", "|1|", "\v", knownhosts.HashHostname("a") + " ssh-ed25519\n"} {
 		f.Add(prefix + storedLine)
 	}
 	f.Add(strings.Replace(storedLine, "hcloud-42", knownhosts.HashHostname("hcloud-42"), 1))

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"regexp"
 	"strings"
@@ -53,6 +54,12 @@ var (
 )
 
 func isHost(field string) bool {
+	for pattern := range strings.SplitSeq(field, ",") {
+		pattern = strings.TrimPrefix(pattern, "!")
+		if _, _, err := net.SplitHostPort(pattern); err != nil && strings.HasPrefix(pattern, "[") {
+			return false // brackets go with a port
+		}
+	}
 	return hashedHost.MatchString(field) || !faultyHost.MatchString(field)
 }
 
