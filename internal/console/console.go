@@ -31,7 +31,7 @@ func Colour(w io.Writer) bool {
 func Text(text string) string {
 	var safe strings.Builder
 	for _, r := range text {
-		if r != '\n' && r != '\t' && isControl(r) {
+		if r != '\n' && r != '\t' && IsControl(r) {
 			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			safe.WriteRune(r)
@@ -50,7 +50,7 @@ func Line(text string) string {
 func JSON(encoded []byte) []byte {
 	safe := make([]byte, 0, len(encoded))
 	for _, r := range string(encoded) {
-		if r != '\n' && isControl(r) {
+		if r != '\n' && IsControl(r) {
 			safe = fmt.Appendf(safe, `\u%04x`, r)
 		} else {
 			safe = utf8.AppendRune(safe, r)
@@ -59,7 +59,10 @@ func JSON(encoded []byte) []byte {
 	return safe
 }
 
-func isControl(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+// IsControl reports whether r could drive a terminal, or reorder what it shows.
+func IsControl(r rune) bool {
+	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.Is(unicode.Bidi_Control, r)
+}
 
 // Message is Text for an error, without the credentials of any URL that it quotes.
 func Message(err error) string { return Text(redact.URLs(err.Error())) }

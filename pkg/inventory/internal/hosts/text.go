@@ -3,6 +3,8 @@ package hosts
 import (
 	"strings"
 	"unicode"
+
+	"github.com/hstage/hstage/internal/console"
 )
 
 // IsTemplate reports whether Ansible would evaluate text. A #jinja2: header can choose other delimiters.
@@ -15,7 +17,7 @@ func IsTemplate(text string) bool {
 func plainName(name string) string {
 	template := IsTemplate(name)
 	return strings.Map(func(r rune) rune {
-		if isControl(r) || template && strings.ContainsRune("{}#", r) {
+		if console.IsControl(r) || template && strings.ContainsRune("{}#", r) {
 			return '_'
 		}
 		return r
@@ -30,8 +32,4 @@ func Identifier(text string) string {
 		}
 		return '_'
 	}, text)
-}
-
-func isControl(r rune) bool {
-	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.Is(unicode.Bidi_Control, r)
 }

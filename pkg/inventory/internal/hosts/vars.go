@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/hstage/hstage/internal/console"
 )
 
 // EncodeVars returns variables as indented JSON in which Ansible finds nothing to evaluate, and a terminal
@@ -103,7 +105,7 @@ func (e *encoder) text(text string) {
 			e.out = append(e.out, byte(r))
 		case r == '\n':
 			e.out = append(e.out, `\n`...)
-		case isControl(r), r == '\u2028', r == '\u2029':
+		case console.IsControl(r), r == '\u2028', r == '\u2029':
 			e.out = fmt.Appendf(e.out, `\u%04x`, r)
 		default:
 			e.out = utf8.AppendRune(e.out, r)

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/hstage/hstage/internal/console"
 )
 
 func decode(text []byte) (value any, err error) {
@@ -54,7 +56,7 @@ func FuzzEncodeVarsLosesNothing(f *testing.F) {
 		}
 		vars := map[string]any{"metadata": value}
 		encoded, err := EncodeVars(vars)
-		if err != nil || bytes.ContainsFunc(encoded, func(r rune) bool { return r != '\n' && isControl(r) }) {
+		if err != nil || bytes.ContainsFunc(encoded, func(r rune) bool { return r != '\n' && console.IsControl(r) }) {
 			t.Fatalf("got %q and %v", encoded, err)
 		}
 		again, err := decode(encoded)

@@ -29,6 +29,9 @@ const FieldManager = "hstage"
 // requestTimeout outlasts the server's own limit of a minute, so that its answer is the one shown.
 const requestTimeout = 70 * time.Second
 
+// WriteGrace lets a write that is under way at Ctrl-C end, so that the report is true.
+const WriteGrace = 3 * time.Second
+
 // Client talks to one cluster.
 type Client struct {
 	// Config is for building typed clients.

@@ -3,6 +3,7 @@ package api
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -35,11 +36,6 @@ func pinTransport(config *rest.Config) {
 		config.Transport = plainTransport
 	}
 }
-
-type redirectError string
-
-func (e redirectError) Error() string { return errRedirect.Error() + " " + string(e) }
-func (e redirectError) Unwrap() error { return errRedirect }
 
 // transport lies under every client, typed ones too, and sees requests with their credentials.
 type transport struct {
@@ -78,9 +74,9 @@ func checkRedirect(r *http.Request) error {
 	}
 	switch first := r.Response.Request; {
 	case first.URL.Host != r.URL.Host || first.URL.Scheme != r.URL.Scheme:
-		return redirectError("to another host, which is not trusted with the credentials")
+		return fmt.Errorf("%w to another host, which is not trusted with the credentials", errRedirect)
 	case first.Method != r.Method: // its answer would pass for that of the write
-		return redirectError("a write to a page that is only read; check the server's address in the kubeconfig")
+		return fmt.Errorf("%w a write to a page that is only read; check the server's address in the kubeconfig", errRedirect)
 	}
 	return nil
 }

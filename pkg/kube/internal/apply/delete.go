@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/hstage/hstage/internal/console"
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/kinds"
 	"github.com/hstage/hstage/pkg/kube/internal/manifest"
@@ -79,7 +80,7 @@ func (r *run) delete(ctx context.Context, t *target) error {
 	case t.live.GetDeletionTimestamp() != nil:
 		t.action, t.notes = Unchanged, []string{"already being deleted"}
 	default:
-		ctx, release := api.Linger(ctx, api.WriteGrace)
+		ctx, release := console.Linger(ctx, api.WriteGrace)
 		defer release()
 		left, err := r.client.Delete(ctx, t.Ref, t.live.GetUID(), metav1.DeletePropagationBackground, r.mode())
 		deleted := outcome{action: Deleted, changed: true, before: t.live, notes: t.notes}

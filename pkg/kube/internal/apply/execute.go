@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/hstage/hstage/internal/console"
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/fields"
 )
@@ -37,7 +38,7 @@ func (r *run) execute(ctx context.Context, t *target, p plan) error {
 		return r.recreate(ctx, t, p)
 	}
 
-	ctx, release := api.Linger(ctx, api.WriteGrace)
+	ctx, release := console.Linger(ctx, api.WriteGrace)
 	defer release()
 	written, err := r.send(ctx, t, p)
 	if err != nil {

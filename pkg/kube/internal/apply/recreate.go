@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/hstage/hstage/internal/console"
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/fields"
 	"github.com/hstage/hstage/pkg/kube/internal/kinds"
@@ -104,7 +105,7 @@ func dependentsOf(t *target) metav1.DeletionPropagation {
 const recreateGrace = time.Minute
 
 func (r *run) recreate(ctx context.Context, t *target, p plan) error {
-	ctx, release := api.Linger(ctx, recreateGrace)
+	ctx, release := console.Linger(ctx, recreateGrace)
 	defer release()
 	left, err := r.client.Delete(ctx, t.Ref, t.live.GetUID(), dependentsOf(t), api.ForReal)
 	deleted := outcome{action: Deleted, changed: true, before: t.live}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
+	"github.com/hstage/hstage/internal/console"
 	"github.com/hstage/hstage/internal/hetzner"
 	"github.com/hstage/hstage/pkg/server/internal/observe"
 	"github.com/hstage/hstage/pkg/server/internal/plan"
@@ -181,21 +182,15 @@ const briefGrace = 3 * time.Second
 
 // grace returns a context for tidying up: it lasts for limit, but only briefly once ctx has ended.
 func grace(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
-	outOfTime := errors.New("time ran out")
-	tidying, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	go func() {
-		deadline := time.After(limit)
-		select {
-		case <-ctx.Done():
-			select {
-			case <-time.After(briefGrace):
-			case <-tidying.Done():
-			}
-			cancel(context.Cause(ctx))
-		case <-deadline:
-			cancel(outOfTime)
-		case <-tidying.Done():
+	lingering, release := console.Linger(ctx, briefGrace)
+	tidying, cancel := context.WithCancelCause(lingering)
+	deadline := time.AfterFunc(limit, func() {
+		if ctx.Err() == nil {
+			cancel(errors.New("time ran out"))
 		}
-	}()
-	return tidying, func() { cancel(nil) }
+	})
+	return tidying, func() {
+		deadline.Stop()
+		release()
+	}
 }

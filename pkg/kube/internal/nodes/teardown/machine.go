@@ -8,6 +8,7 @@ import (
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
+	"github.com/hstage/hstage/internal/console"
 	"github.com/hstage/hstage/internal/hetzner"
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply"
@@ -87,7 +88,7 @@ func (t *Teardown) deleteServer(ctx context.Context, pools *fleet.Fleet, id int6
 		if ctx.Err() != nil {
 			return false, context.Cause(ctx)
 		}
-		ctx, release := api.Linger(ctx, api.WriteGrace)
+		ctx, release := console.Linger(ctx, api.WriteGrace)
 		defer release()
 		err := t.Hetzner.Write(ctx, func() error {
 			result, _, err := t.Hetzner.Server.DeleteWithResult(ctx, &hcloud.Server{ID: id})

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/hstage/hstage/internal/console"
 	"github.com/hstage/hstage/internal/hetzner"
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply"
@@ -91,7 +92,7 @@ func (t *Teardown) deleteObject(ctx context.Context, o object, report *Report) e
 func (t *Teardown) delete(ctx context.Context, ref api.Ref, uid types.UID) (apply.Result, error) {
 	err := ctx.Err()
 	if err == nil {
-		writing, release := api.Linger(ctx, api.WriteGrace)
+		writing, release := console.Linger(ctx, api.WriteGrace)
 		defer release()
 		_, err = t.Cluster.Delete(writing, ref, uid, metav1.DeletePropagationBackground, api.Mode(t.DryRun))
 	}

@@ -1,12 +1,9 @@
-package api
+package console
 
 import (
 	"context"
 	"time"
 )
-
-// WriteGrace lets a write that is under way at Ctrl-C end, so that the report is true.
-const WriteGrace = 3 * time.Second
 
 // Linger returns a context that ends a while after ctx, for work that is better finished than cut off.
 func Linger(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
