@@ -110,7 +110,7 @@ func (a *api) through(handler http.Handler, token, request string) response {
 }
 
 var ownKinds = []string{
-	"servers", "networks", "firewalls", "volumes", "primary_ips", "floating_ips", "placement_groups", "ssh_keys", "load_balancers",
+	"servers", "networks", "firewalls", "volumes", "primary_ips", "floating_ips", "placement_groups", "ssh_keys", "load_balancers", "certificates",
 }
 
 // state returns all that the project holds, and notes the ids by name.

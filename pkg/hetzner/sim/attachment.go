@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -219,16 +220,12 @@ func (c *call) attached(owner record, list []*attachment, networkID int64) (*att
 
 type detachInput struct{ Network int64 }
 
-func (c *call) detach(owner record, list []*attachment, in detachInput) (object, error) {
-	a, err := c.attached(owner, list, in.Network)
+func (c *call) detachServer(s *server, in detachInput) (object, error) {
+	a, err := c.attached(s, s.networks, in.Network)
 	if err != nil {
 		return nil, err
 	}
-	return c.start("detach_from_network", owner, a.network).then(a.release).reply()
-}
-
-func (c *call) detachServer(s *server, in detachInput) (object, error) {
-	return c.detach(s, s.networks, in)
+	return c.start("detach_from_network", s, a.network).then(a.release).reply()
 }
 
 type aliasInput struct {
@@ -259,4 +256,38 @@ func (c *call) changeAliasIPs(s *server, in aliasInput) (object, error) {
 		}
 	}
 	return c.start("change_alias_ips", s, n).then(keep(aliases, a.aliases)).orElse(keep(a.aliases, aliases)).reply()
+}
+
+// member is an attachment as a network lists it.
+type member struct{ *attachment }
+
+func (m member) base() *entity { return m.owner.base() }
+
+func (m member) status() string {
+	if m.pending {
+		return "attaching"
+	}
+	return "ok"
+}
+
+func (m member) subnet() string {
+	at := slices.IndexFunc(m.network.Subnets, func(s *subnet) bool { return s.IPRange.Contains(m.ip) })
+	return m.network.Subnets[at].IPRange.String()
+}
+
+func (m member) view(*call) any {
+	return object{"type": m.base().kind, "id": m.base().ID, "ip": m.ip, "alias_ips": orEmpty(m.aliases), "subnet": m.subnet(), "status": m.status()}
+}
+
+func (c *call) listMembers(n *network, _ nothing) (object, error) {
+	var members []member
+	for _, a := range n.members {
+		members = append(members, member{a})
+	}
+	slices.SortFunc(members, func(a, b member) int { return cmp.Compare(a.base().ID, b.base().ID) })
+	return listing[member]{sorts: []string{"id"}, filters: map[string]filter[member]{
+		"type":   {func(m member) string { return m.base().kind }, []string{"server", "load_balancer"}},
+		"status": {member.status, []string{"ok", "attaching", "detaching", "updating", "error"}},
+		"subnet": {value: member.subnet},
+	}}.reply(c, "members", members)
 }

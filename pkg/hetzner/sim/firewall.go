@@ -5,13 +5,19 @@ import (
 	"errors"
 	"net/http"
 	"net/netip"
-	"regexp"
 	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/hstage/hstage/pkg/hetzner/sim/internal/label"
 )
 
-const maxFirewalls = 5 // on one server, those by selector included
+const (
+	maxFirewalls = 5 // on one server, those by selector included
+	maxRules     = 50
+	maxBlocks    = 100 // in one rule
+)
 
 type firewall struct {
 	entity
@@ -122,7 +128,7 @@ type createFirewallInput struct {
 
 func (c *call) createFirewall(in createFirewallInput) (object, error) {
 	e, err := newEntity(c, &c.firewalls, in.naming)
-	if err = cmp.Or(err, prepareRules(in.Rules)); err != nil {
+	if err = cmp.Or(err, c.prepareRules(in.Rules)); err != nil {
 		return nil, err
 	}
 	f := &firewall{entity: e, Rules: orEmpty(in.Rules)}
@@ -141,29 +147,72 @@ func (c *call) setRules(f *firewall, in struct{ Rules []rule }) (object, error) 
 	if in.Rules == nil {
 		return nil, missing("rules")
 	}
-	if err := prepareRules(in.Rules); err != nil {
+	if err := c.prepareRules(in.Rules); err != nil {
 		return nil, err
 	}
 	return object{"actions": []*action{c.start("set_firewall_rules", f).then(func() { f.Rules = in.Rules })}}, nil
 }
 
-var portRange = regexp.MustCompile(`^(any|\d{1,5}(-\d{1,5})?)$`)
-
 // prepareRules checks rules and gives them the form in which they are shown.
-func prepareRules(rules []rule) error {
-	for i, r := range rules {
-		if err := cmp.Or(oneOf("direction", r.Direction, "in", "out"), oneOf("protocol", r.Protocol, "tcp", "udp", "icmp", "esp", "gre")); err != nil {
+func (c *call) prepareRules(rules []rule) error {
+	if len(rules) > maxRules {
+		return overLimit("rules_per_firewall", "firewall has too many rules")
+	}
+	for i := range rules {
+		r := &rules[i]
+		r.SourceIPs, r.DestinationIPs = orEmpty(r.SourceIPs), orEmpty(r.DestinationIPs)
+		if err := cmp.Or(r.check(), respellBlocks(r.SourceIPs), respellBlocks(r.DestinationIPs)); err != nil {
 			return err
 		}
-		if hasPorts := r.Protocol == "tcp" || r.Protocol == "udp"; r.Port != nil && (!hasPorts || !portRange.MatchString(*r.Port)) {
-			return invalid("port", "%q is not a port or range of tcp or udp", *r.Port)
-		}
-		for _, text := range slices.Concat(r.SourceIPs, r.DestinationIPs) {
-			if block, err := netip.ParsePrefix(text); err != nil || block != block.Masked() {
-				return invalid("rules", "%q is not a CIDR block", text)
+		if c.opts.RulesAreRespelt {
+			slices.Reverse(r.SourceIPs)
+			if r.Port != nil && *r.Port == "any" {
+				r.Port = new("1-65535")
 			}
 		}
-		rules[i].SourceIPs, rules[i].DestinationIPs = orEmpty(r.SourceIPs), orEmpty(r.DestinationIPs)
+	}
+	if c.opts.RulesAreRespelt {
+		slices.Reverse(rules)
+	}
+	return nil
+}
+
+func (r rule) check() error {
+	if err := cmp.Or(oneOf("direction", r.Direction, "in", "out"), oneOf("protocol", r.Protocol, "tcp", "udp", "icmp", "esp", "gre")); err != nil {
+		return err
+	}
+	switch hasPorts := r.Protocol == "tcp" || r.Protocol == "udp"; {
+	case hasPorts && r.Port == nil:
+		return missing("port")
+	case r.Port != nil && (!hasPorts || !isPortRange(*r.Port)):
+		return invalid("port", "%q is not a port or range of tcp or udp", *r.Port)
+	case (r.Direction == "in") != (len(r.SourceIPs) > 0), (r.Direction == "out") != (len(r.DestinationIPs) > 0):
+		return invalid("rules", "source_ips goes with the direction in, and destination_ips with out")
+	case len(r.SourceIPs)+len(r.DestinationIPs) > maxBlocks:
+		return invalid("rules", "a rule has more than %d blocks", maxBlocks)
+	case r.Description != nil && utf8.RuneCountInString(*r.Description) > 255:
+		return invalid("description", "is longer than 255 characters")
+	}
+	return nil
+}
+
+func isPortRange(text string) bool {
+	from, to, isRange := strings.Cut(text, "-")
+	if !isRange {
+		to = from
+	}
+	first, firstErr := strconv.ParseUint(from, 10, 16)
+	last, lastErr := strconv.ParseUint(to, 10, 16)
+	return text == "any" || firstErr == nil && lastErr == nil && 0 < first && first <= last
+}
+
+func respellBlocks(blocks []string) error {
+	for i, text := range blocks {
+		block, err := netip.ParsePrefix(text)
+		if err != nil || block != block.Masked() {
+			return invalid("rules", "%q is not a CIDR block", text)
+		}
+		blocks[i] = block.String()
 	}
 	return nil
 }

@@ -31,7 +31,12 @@ func (p *Project) routeFloatingIPs() {
 	routeReads(r, t, listing[*floatingIP]{sorts: []string{"id", "created"}})
 	routeHistory(r, t)
 	routeProtection(r, t)
-	routeDelete(r, t, nil)
+	routeDelete(r, t, func(_ *call, ip *floatingIP) error {
+		if ip.server != nil {
+			return refuse("must_be_unassigned", "floating IP must be unassigned first")
+		}
+		return nil
+	})
 	r["POST /floating_ips"] = takes((*call).createFloatingIP)
 	r["PUT /floating_ips/{id}"] = on(t, (*call).updateFloatingIP)
 	routeAction(r, t, "assign", (*call).assignFloatingIP)
@@ -100,6 +105,9 @@ func (c *call) assignFloatingIP(ip *floatingIP, in struct{ Server int64 }) (obje
 	s, err := c.idleServer(in.Server)
 	if err != nil {
 		return nil, err
+	}
+	if ip.server != nil && c.opts.FloatingIPNeedsUnassign {
+		return nil, refuse("floating_ip_assigned", "floating IP is already assigned")
 	}
 	if s.location.Zone != ip.HomeLocation.Zone {
 		return nil, invalid("server", "is in another network zone")

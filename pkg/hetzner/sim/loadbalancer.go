@@ -14,7 +14,7 @@ type loadBalancer struct {
 	Services  []*service `json:"services"`
 
 	public     bool
-	ipv4, ipv6 address
+	ipv4, ipv6 *primaryIP
 	networks   []*attachment
 	targets    []*target
 }
@@ -33,10 +33,10 @@ func (lb *loadBalancer) view(c *call) any {
 	for _, t := range lb.targets {
 		targets = append(targets, t.view(c, lb))
 	}
-	public := func(a address) object {
-		v := object{"ip": a.IP, "dns_ptr": nil}
-		if len(a.DNSPtr) > 0 {
-			v["dns_ptr"] = a.DNSPtr[0].DNSPtr
+	public := func(ip *primaryIP) object {
+		v := object{"id": ip.ID, "ip": strings.Replace(ip.IP, "/64", "1", 1), "blocked": ip.Blocked, "dns_ptr": nil}
+		if len(ip.DNSPtr) > 0 {
+			v["dns_ptr"] = ip.DNSPtr[0].DNSPtr
 		}
 		return v
 	}
@@ -60,16 +60,11 @@ func (p *Project) routeLoadBalancers() {
 	routeReads(r, t, listing[*loadBalancer]{sorts: usualSorts})
 	routeHistory(r, t)
 	routeProtection(r, t)
-	routeDelete(r, t, func(_ *call, lb *loadBalancer) error {
-		lb.leaveNetworks()
-		return nil
-	})
+	r["DELETE /load_balancers/{id}"] = on(t, (*call).deleteLoadBalancer)
 	r["POST /load_balancers"] = takes((*call).createLoadBalancer)
 	r["PUT /load_balancers/{id}"] = on(t, func(c *call, lb *loadBalancer, in renaming) (object, error) { return t.update(c, lb, in) })
 	routeAction(r, t, "attach_to_network", (*call).attachLoadBalancer)
-	routeAction(r, t, "detach_from_network", func(c *call, lb *loadBalancer, in detachInput) (object, error) {
-		return c.detach(lb, lb.networks, in)
-	})
+	routeAction(r, t, "detach_from_network", (*call).detachLoadBalancer)
 	routeAction(r, t, "enable_public_interface", func(c *call, lb *loadBalancer, _ nothing) (object, error) {
 		return c.act("enable_public_interface", lb, func() { lb.public = true })
 	})
@@ -77,7 +72,7 @@ func (p *Project) routeLoadBalancers() {
 	routeAction(r, t, "change_algorithm", (*call).changeAlgorithm)
 	routeAction(r, t, "change_type", (*call).changeLoadBalancerType)
 	routeAction(r, t, "change_dns_ptr", func(c *call, lb *loadBalancer, in pointerInput) (object, error) {
-		return c.changePointer(lb, in, &lb.ipv4, &lb.ipv6)
+		return c.changePointer(lb, in, &lb.ipv4.address, &lb.ipv6.address)
 	})
 	routeAction(r, t, "add_target", (*call).addTarget)
 	routeAction(r, t, "remove_target", (*call).removeTarget)
@@ -86,10 +81,28 @@ func (p *Project) routeLoadBalancers() {
 	routeAction(r, t, "delete_service", (*call).deleteService)
 }
 
-func (lb *loadBalancer) leaveNetworks() {
+func (c *call) deleteLoadBalancer(lb *loadBalancer, _ nothing) (object, error) {
+	if err := lb.deletable(); err != nil {
+		return nil, err
+	}
+	if c.opts.BalancerDeletedAtOnce {
+		c.removeLoadBalancer(lb)
+		return nil, nil
+	}
+	c.created = true
+	return c.act("delete_load_balancer", lb, func() { c.removeLoadBalancer(lb) })
+}
+
+func (p *Project) removeLoadBalancer(lb *loadBalancer) {
 	for _, a := range slices.Clone(lb.networks) {
 		a.release()
 	}
+	for _, ip := range []*primaryIP{lb.ipv4, lb.ipv6} {
+		if ip.balancer = nil; ip.AutoDelete {
+			p.primaryIPs.remove(ip)
+		}
+	}
+	p.loadBalancers.remove(lb)
 }
 
 type lbTypeInput struct {
@@ -103,7 +116,8 @@ type createLoadBalancerInput struct {
 	Zone            string `json:"network_zone"`
 	Algorithm       algorithm
 	Network         *int64
-	PublicInterface *bool `json:"public_interface"`
+	PublicInterface *bool                       `json:"public_interface"`
+	PublicNet       struct{ IPv4, IPv6 *int64 } `json:"public_net"`
 	Services        []serviceInput
 	Targets         []targetInput
 }
@@ -112,23 +126,21 @@ func (c *call) createLoadBalancer(in createLoadBalancerInput) (object, error) {
 	var places []attachInput
 	if in.Network != nil {
 		places = append(places, attachInput{Network: *in.Network})
+	} else if in.PublicInterface != nil && !*in.PublicInterface {
+		return nil, refuse("load_balancer_not_attached_to_network", "a load balancer without a public interface needs a network")
 	}
 	lb, err := c.newLoadBalancer(in, places)
 	if err != nil {
 		return nil, err
 	}
-	a := c.start("create_load_balancer", lb).orElse(func() {
-		lb.leaveNetworks()
-		c.loadBalancers.remove(lb)
-	})
+	a := c.start("create_load_balancer", lb).orElse(func() { c.removeLoadBalancer(lb) })
 	return object{"load_balancer": lb.view(c), "action": a}, nil
 }
 
 func (c *call) newLoadBalancer(in createLoadBalancerInput, places []attachInput) (*loadBalancer, error) {
 	lb := &loadBalancer{
 		Algorithm: algorithm{cmp.Or(in.Algorithm.Type, "round_robin")}, Services: []*service{},
-		public: *cmp.Or(in.PublicInterface, new(true)), ipv4: newAddress(ipv4, c.nextAddress(ipv4)),
-		ipv6: newAddress(ipv6, strings.Replace(c.nextAddress(ipv6), "/64", "1", 1)),
+		public: *cmp.Or(in.PublicInterface, new(true)),
 	}
 	if i := slices.IndexFunc(c.locations.items, func(l *location) bool { return l.Zone == in.Zone }); i >= 0 {
 		in.Location = cmp.Or(in.Location, reference(c.locations.items[i].Name))
@@ -140,13 +152,29 @@ func (c *call) newLoadBalancer(in createLoadBalancerInput, places []attachInput)
 	if err := cmp.Or(nameErr, typeErr, locationErr, lb.Algorithm.check()); err != nil {
 		return nil, err
 	}
-	if err := c.planParts(lb, in, places); err != nil {
+	var v4Err, v6Err error
+	lb.ipv4, v4Err = c.planPublicIP(lb, ipv4, in.PublicNet.IPv4)
+	lb.ipv6, v6Err = c.planPublicIP(lb, ipv6, in.PublicNet.IPv6)
+	if err := cmp.Or(v4Err, v6Err, c.planParts(lb, in, places)); err != nil {
 		return nil, err
+	}
+	for _, ip := range []*primaryIP{lb.ipv4, lb.ipv6} {
+		if ip.balancer = lb; ip.ID == 0 {
+			c.addAutomatic(ip, lb.Created, !c.opts.UnlistedBalancerIPs)
+		}
 	}
 	for _, a := range lb.networks {
 		a.claim(lb, &lb.networks)
 	}
 	return c.loadBalancers.add(lb), nil
+}
+
+func (c *call) planPublicIP(lb *loadBalancer, family string, id *int64) (*primaryIP, error) {
+	if id == nil {
+		return &primaryIP{address: newAddress(family, c.nextAddress(family)), Location: lb.Location}, nil
+	}
+	ip, err := c.primaryIPs.get(*id)
+	return ip, cmp.Or(err, ip.fits(family, lb.Location))
 }
 
 func (c *call) planParts(lb *loadBalancer, in createLoadBalancerInput, places []attachInput) error {
@@ -158,7 +186,7 @@ func (c *call) planParts(lb *loadBalancer, in createLoadBalancerInput, places []
 		lb.networks = append(lb.networks, a)
 	}
 	for _, wanted := range in.Services {
-		s, err := lb.planService(wanted)
+		s, err := c.planService(lb, wanted)
 		if err != nil {
 			return err
 		}
@@ -178,17 +206,28 @@ func (c *call) attachLoadBalancer(lb *loadBalancer, in attachInput) (object, err
 	if in.AliasIPs != nil {
 		return nil, invalid("alias_ips", "is not a known field")
 	}
-	if attachmentTo(lb.networks, in.Network) != nil {
-		return nil, refuse("load_balancer_already_attached", "load balancer is already attached to this network")
+	if len(lb.networks) > 0 {
+		return nil, refuse("load_balancer_already_attached", "load balancer is already attached to a network")
 	}
 	return c.attach(lb, lb.Location, &lb.networks, in)
+}
+
+func (c *call) detachLoadBalancer(lb *loadBalancer, in detachInput) (object, error) {
+	a, err := c.attached(lb, lb.networks, in.Network)
+	if err != nil {
+		return nil, err
+	}
+	return c.start("detach_from_network", lb, a.network).then(func() {
+		a.release()
+		lb.targets = slices.DeleteFunc(lb.targets, func(t *target) bool { return t.private && !c.opts.PrivateTargetsStay })
+	}).reply()
 }
 
 func (c *call) disablePublicInterface(lb *loadBalancer, _ nothing) (object, error) {
 	if len(lb.networks) == 0 {
 		return nil, refuse("load_balancer_not_attached_to_network", "load balancer is not attached to a network")
 	}
-	if slices.ContainsFunc(lb.targets, func(t *target) bool { return !t.private }) {
+	if slices.ContainsFunc(lb.targets, func(t *target) bool { return t.public() }) {
 		return nil, refuse("targets_without_use_private_ip", "load balancer has targets that use their public address")
 	}
 	return c.act("disable_public_interface", lb, func() { lb.public = false })
@@ -206,7 +245,7 @@ func (c *call) changeLoadBalancerType(lb *loadBalancer, in lbTypeInput) (object,
 	if err != nil {
 		return nil, err
 	}
-	if len(lb.Services) > t.MaxServices || len(lb.targets) > t.MaxTargets {
+	if len(lb.Services) > t.MaxServices || len(lb.targets) > t.MaxTargets || len(certificatesOf(lb.Services)) > t.MaxCertificates {
 		return nil, refuse("invalid_load_balancer_type", "the type is too small for this load balancer")
 	}
 	return c.act("change_load_balancer_type", lb, func() { lb.Type = t })

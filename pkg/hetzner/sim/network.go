@@ -6,6 +6,8 @@ import (
 	"slices"
 )
 
+const maxSubnets = 50
+
 type network struct {
 	entity
 	IPRange      netip.Prefix `json:"ip_range"`
@@ -25,11 +27,6 @@ type subnet struct {
 	VSwitchID *int64       `json:"vswitch_id"`
 
 	searchFrom netip.Addr // no address below it is free
-}
-
-type route struct {
-	Destination string `json:"destination"`
-	Gateway     string `json:"gateway"`
 }
 
 func (n *network) view(*call) any {
@@ -58,6 +55,7 @@ func (p *Project) routeNetworks() {
 	})
 	r["POST /networks"] = takes((*call).createNetwork)
 	r["PUT /networks/{id}"] = on(t, (*call).updateNetwork)
+	r["GET /networks/{id}/members"] = on(t, (*call).listMembers)
 	routeAction(r, t, "add_subnet", (*call).addSubnet)
 	routeAction(r, t, "delete_subnet", (*call).deleteSubnet)
 	routeAction(r, t, "add_route", (*call).addRoute)
@@ -72,13 +70,16 @@ type rangeInput struct {
 // parse returns a private IPv4 range whose prefix is at most longest.
 func (in rangeInput) parse(longest int) (netip.Prefix, error) {
 	r, err := netip.ParsePrefix(in.IPRange)
-	private := slices.ContainsFunc([]string{"10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"}, func(block string) bool {
-		return covers(netip.MustParsePrefix(block), r)
-	})
-	if err != nil || !private || r != r.Masked() || r.Bits() > longest {
+	if err != nil || !isPrivate(r) || r != r.Masked() || r.Bits() > longest {
 		return r, invalid("ip_range", "%q is not a private IPv4 range of /%d or more", in.IPRange, longest)
 	}
 	return r, nil
+}
+
+func isPrivate(r netip.Prefix) bool {
+	return slices.ContainsFunc([]string{"10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"}, func(block string) bool {
+		return covers(netip.MustParsePrefix(block), r)
+	})
 }
 
 func covers(outer, inner netip.Prefix) bool {
@@ -108,7 +109,7 @@ func (c *call) createNetwork(in createNetworkInput) (object, error) {
 	}
 	n := &network{entity: e, IPRange: ipRange, Subnets: []*subnet{}, Routes: []route{}, ExposeRoutes: in.ExposeRoutes, taken: map[netip.Addr]bool{}}
 	for _, wanted := range in.Subnets {
-		s, err := n.planSubnet(wanted)
+		s, err := c.planSubnet(n, wanted)
 		if err != nil {
 			return nil, err
 		}
@@ -145,7 +146,15 @@ func (n *network) overlapsSubnet(r netip.Prefix) bool {
 	return slices.ContainsFunc(n.Subnets, func(s *subnet) bool { return s.IPRange.Overlaps(r) })
 }
 
-func (n *network) planSubnet(in subnetInput) (*subnet, error) {
+func (n *network) behindVSwitch(ip netip.Addr) bool {
+	return slices.ContainsFunc(n.Subnets, func(s *subnet) bool { return s.VSwitchID != nil && s.IPRange.Contains(ip) })
+}
+
+func (n *network) uses(vSwitch int64) bool {
+	return slices.ContainsFunc(n.Subnets, func(s *subnet) bool { return s.VSwitchID != nil && *s.VSwitchID == vSwitch })
+}
+
+func (c *call) planSubnet(n *network, in subnetInput) (*subnet, error) {
 	in.IPRange = cmp.Or(in.IPRange, n.freeRange().String())
 	r, err := in.parse(30)
 	if err = cmp.Or(oneOf("type", in.Type, "cloud", "server", "vswitch"), oneOf("network_zone", in.Zone, zones...), err); err != nil {
@@ -154,12 +163,20 @@ func (n *network) planSubnet(in subnetInput) (*subnet, error) {
 	switch {
 	case !covers(n.IPRange, r):
 		return nil, invalid("ip_range", "%s is not within the network's %s", r, n.IPRange)
-	case n.overlapsSubnet(r):
-		return nil, invalid("ip_range", "%s overlaps another subnet", r)
+	case n.overlapsSubnet(r), n.overlapsRoute(r):
+		return nil, invalid("ip_range", "%s overlaps another subnet or a route", r)
 	case len(n.Subnets) > 0 && n.Subnets[0].Zone != in.Zone:
 		return nil, invalid("network_zone", "a network spans one zone")
 	case (in.Type == "vswitch") != (in.VSwitchID != nil):
 		return nil, invalid("vswitch_id", "goes with the type vswitch")
+	case in.VSwitchID != nil && in.Zone != zones[0]:
+		return nil, invalid("network_zone", "a vSwitch can only be in %s", zones[0])
+	case in.VSwitchID != nil && slices.ContainsFunc(c.networks.items, func(other *network) bool { return other != n && other.uses(*in.VSwitchID) }):
+		return nil, refuse("vswitch_id_already_used", "another network uses the vSwitch")
+	case len(n.Subnets) >= maxSubnets:
+		return nil, overLimit("subnets_per_network", "network has too many subnets")
+	case in.Type == "server" && c.opts.ServerSubnetsReadAsCloud:
+		in.Type = "cloud"
 	}
 	return &subnet{Type: in.Type, IPRange: r, Zone: in.Zone, Gateway: n.gateway(), VSwitchID: in.VSwitchID}, nil
 }
@@ -176,7 +193,7 @@ func (n *network) freeRange() netip.Prefix {
 }
 
 func (c *call) addSubnet(n *network, in subnetInput) (object, error) {
-	s, err := n.planSubnet(in)
+	s, err := c.planSubnet(n, in)
 	if err != nil {
 		return nil, err
 	}
@@ -193,31 +210,6 @@ func (c *call) deleteSubnet(n *network, in rangeInput) (object, error) {
 		return nil, refuse("service_error", "subnet has attached resources")
 	}
 	return c.act("delete_subnet", n, func() { n.Subnets = without(n.Subnets, s) })
-}
-
-func (n *network) checkRoute(r route) error {
-	destination, err := netip.ParsePrefix(r.Destination)
-	if err != nil || !destination.Addr().Is4() || slices.ContainsFunc(n.Routes, func(o route) bool { return o.Destination == r.Destination }) {
-		return invalid("destination", "%q is not an IPv4 range that has no route yet", r.Destination)
-	}
-	if gateway, err := netip.ParseAddr(r.Gateway); err != nil || !n.IPRange.Contains(gateway) || n.reserved(gateway) {
-		return invalid("gateway", "%q is not a usable address of the network", r.Gateway)
-	}
-	return nil
-}
-
-func (c *call) addRoute(n *network, in route) (object, error) {
-	if err := n.checkRoute(in); err != nil {
-		return nil, err
-	}
-	return c.act("add_route", n, func() { n.Routes = append(n.Routes, in) })
-}
-
-func (c *call) deleteRoute(n *network, in route) (object, error) {
-	if !slices.Contains(n.Routes, in) {
-		return nil, refuse("not_found", "route not found")
-	}
-	return c.act("delete_route", n, func() { n.Routes = without(n.Routes, in) })
 }
 
 func (c *call) changeIPRange(n *network, in rangeInput) (object, error) {

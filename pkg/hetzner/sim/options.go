@@ -36,6 +36,8 @@ type Options struct {
 	RateRefill time.Duration
 	// ServerLimit is a project's quota of servers; zero is none.
 	ServerLimit int
+	// DedicatedIPs are the addresses of the owner's dedicated servers, which a load balancer may target.
+	DedicatedIPs []string
 
 	// The rest choose between behaviours that Hetzner does not document. A client must work with both.
 
@@ -57,6 +59,20 @@ type Options struct {
 	UnknownLastPage bool
 	// NoImageDeprecation leaves "deprecation" out of images, so that only "deprecated" tells.
 	NoImageDeprecation bool
+	// ServerSubnetsReadAsCloud shows a subnet that was sent with the old type "server" as "cloud".
+	ServerSubnetsReadAsCloud bool
+	// RulesAreRespelt shows a firewall's rules and their addresses in reverse order, and the port "any" as "1-65535".
+	RulesAreRespelt bool
+	// FloatingIPNeedsUnassign refuses to assign a floating IP that another server has.
+	FloatingIPNeedsUnassign bool
+	// ServiceUpdateReplaces makes update_service replace "http" and "health_check" whole, and not merge them.
+	ServiceUpdateReplaces bool
+	// PrivateTargetsStay keeps a load balancer's private targets when it leaves its network.
+	PrivateTargetsStay bool
+	// UnlistedBalancerIPs leaves the primary IPs that come with a load balancer out of /primary_ips.
+	UnlistedBalancerIPs bool
+	// BalancerDeletedAtOnce answers a load balancer's DELETE with 204 and no action, as Hetzner did until October 2026.
+	BalancerDeletedAtOnce bool
 	// Datacenters serves /datacenters and takes "datacenter" in a create, as Hetzner did until 2026.
 	// Without it they answer 410 and 422.
 	Datacenters bool

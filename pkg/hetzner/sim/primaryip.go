@@ -3,6 +3,8 @@ package sim
 import (
 	"cmp"
 	"slices"
+	"strconv"
+	"time"
 )
 
 type primaryIP struct {
@@ -11,8 +13,11 @@ type primaryIP struct {
 	Location   *location `json:"location"`
 	AutoDelete bool      `json:"auto_delete"`
 
-	server *server
+	server   *server
+	balancer *loadBalancer
 }
+
+func (ip *primaryIP) assigned() bool { return ip.server != nil || ip.balancer != nil }
 
 func (ip *primaryIP) view(*call) any {
 	v := struct {
@@ -23,6 +28,8 @@ func (ip *primaryIP) view(*call) any {
 	}{ip, protection{ip.protected}, "unassigned", nil}
 	if ip.server != nil {
 		v.AssigneeType, v.AssigneeID = "server", &ip.server.ID
+	} else if ip.balancer != nil {
+		v.AssigneeType, v.AssigneeID = "load_balancer", &ip.balancer.ID
 	}
 	return v
 }
@@ -33,9 +40,14 @@ func (p *Project) routePrimaryIPs() {
 		"ip": {value: func(ip *primaryIP) string { return ip.IP }},
 	}})
 	routeHistory(r, t)
-	routeProtection(r, t)
+	routeAction(r, t, "change_protection", func(c *call, ip *primaryIP, in protection) (object, error) {
+		if in.Delete && ip.AutoDelete {
+			return nil, invalid("delete", "cannot be set while auto_delete is true")
+		}
+		return c.act("change_protection", ip, func() { ip.protected = in.Delete })
+	})
 	routeDelete(r, t, func(_ *call, ip *primaryIP) error {
-		if ip.server != nil {
+		if ip.assigned() {
 			return refuse("must_be_unassigned", "primary IP must be unassigned first")
 		}
 		return nil
@@ -122,7 +134,7 @@ func (c *call) findAssignee(in assignee, family string) (*server, error) {
 }
 
 func (c *call) assignPrimaryIP(ip *primaryIP, in assignee) (object, error) {
-	if ip.server != nil {
+	if ip.assigned() {
 		return nil, refuse("primary_ip_already_assigned", "primary IP is already assigned")
 	}
 	s, err := c.findAssignee(in, ip.Type)
@@ -143,7 +155,7 @@ func (c *call) startAssigning(ip *primaryIP, s *server) *action {
 func (c *call) unassignPrimaryIP(ip *primaryIP, _ nothing) (object, error) {
 	s := ip.server
 	if s == nil {
-		return nil, refuse("service_error", "primary IP is not assigned")
+		return nil, refuse("service_error", "primary IP is not assigned to a server")
 	}
 	if err := s.stopped(); err != nil {
 		return nil, err
@@ -152,6 +164,28 @@ func (c *call) unassignPrimaryIP(ip *primaryIP, _ nothing) (object, error) {
 		return nil, refuse("server_is_load_balancer_target", "a load balancer reaches the server by this address")
 	}
 	return c.start("unassign_primary_ip", ip, s).then(ip.unassign).reply()
+}
+
+// addAutomatic adds an IP that comes with a server or a load balancer, and goes with it.
+func (c *call) addAutomatic(ip *primaryIP, created time.Time, listed bool) {
+	ip.entity = entity{ID: c.nextID(), Labels: labels{}, Created: created}
+	if ip.Name, ip.AutoDelete = "primary_ip-"+strconv.FormatInt(ip.ID, 10), true; listed {
+		c.primaryIPs.add(ip)
+	}
+}
+
+// fits refuses an IP that something new in l cannot get.
+func (ip *primaryIP) fits(family string, l *location) error {
+	switch {
+	case ip == nil:
+	case ip.Type != family:
+		return refuse("primary_ip_version_mismatch", "primary IP %d is not of type %s", ip.ID, family)
+	case ip.assigned():
+		return refuse("primary_ip_assigned", "primary IP %d is already assigned", ip.ID)
+	case ip.Location != l:
+		return refuse("primary_ip_datacenter_mismatch", "primary IP %d is in another location", ip.ID)
+	}
+	return nil
 }
 
 func (ip *primaryIP) assign(s *server) { ip.server, s.addresses[ip.Type] = s, ip }

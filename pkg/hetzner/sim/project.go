@@ -31,6 +31,7 @@ type Project struct {
 	placementGroups table[*placementGroup]
 	sshKeys         table[*sshKey]
 	loadBalancers   table[*loadBalancer]
+	certificates    table[*certificate]
 
 	actions table[*action]
 	pending []*action // running actions and timers, oldest first
@@ -44,13 +45,13 @@ func newProject(s *Simulator) *Project {
 	p.servers.kind, p.networks.kind, p.firewalls.kind = "server", "network", "firewall"
 	p.volumes.kind, p.primaryIPs.kind, p.floatingIPs.kind = "volume", "primary_ip", "floating_ip"
 	p.placementGroups.kind, p.sshKeys.kind = "placement_group", "ssh_key"
-	p.loadBalancers.kind, p.actions.kind = "load_balancer", "action"
+	p.loadBalancers.kind, p.certificates.kind, p.actions.kind = "load_balancer", "certificate", "action"
 
 	p.stockCatalogue()
 	for _, register := range []func(){
 		p.routeCatalogue, p.routeImages, p.routeActions, p.routeServers, p.routeServerActions, p.routeNetworks,
 		p.routeFirewalls, p.routeVolumes, p.routePrimaryIPs, p.routeFloatingIPs, p.routePlacementGroups,
-		p.routeSSHKeys, p.routeLoadBalancers,
+		p.routeSSHKeys, p.routeLoadBalancers, p.routeCertificates,
 	} {
 		register()
 	}

@@ -105,6 +105,12 @@ type LoadBalancer struct {
 	Labels      map[string]string
 }
 
+// Certificate is a managed certificate that has been issued.
+type Certificate struct {
+	Name   string
+	Labels map[string]string
+}
+
 // Image is a system image if it has a Name, and else a snapshot. It replaces a system image of the
 // same name and architecture, and keeps that one's id.
 type Image struct {

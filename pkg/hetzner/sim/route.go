@@ -27,6 +27,7 @@ type call struct {
 	now     time.Time
 	ids     []int64 // from the path
 	direct  bool
+	created bool // the status is 201, though the method is not POST
 	started []*action
 }
 

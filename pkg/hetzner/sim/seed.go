@@ -211,6 +211,13 @@ func (in LoadBalancer) seed(p *Project) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	lb.ipv4 = *cmp.Or(chosen, &lb.ipv4)
+	lb.ipv4.address = *cmp.Or(chosen, &lb.ipv4.address)
 	return lb.ID, nil
+}
+
+func (in Certificate) seed(p *Project) (int64, error) {
+	c := p.seeding()
+	_, err := c.createCertificate(createCertificateInput{naming: naming{in.Name, in.Labels}, Type: "managed", Domains: []string{"www.example.com"}})
+	c.endOwnActions()
+	return idOf(&p.certificates, in.Name, err)
 }

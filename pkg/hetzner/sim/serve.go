@@ -191,7 +191,7 @@ func newReply(method string, c *call) reply {
 		return errorReply(err)
 	case result == nil:
 		return reply{status: http.StatusNoContent, header: http.Header{}}
-	case method == http.MethodPost:
+	case method == http.MethodPost || c.created:
 		return jsonReply(http.StatusCreated, result)
 	default:
 		return jsonReply(http.StatusOK, result)

@@ -3,7 +3,6 @@ package sim
 import (
 	"cmp"
 	"slices"
-	"strconv"
 )
 
 const maxUserData = 32 << 10
@@ -163,7 +162,7 @@ func (c *call) chooseLocation(d draft, in createServerInput) (*location, error) 
 
 // checkDraft refuses a server that could not exist.
 func (c *call) checkDraft(d draft) error {
-	if err := cmp.Or(checkUserData(d.details.UserData), d.checkAddresses()); err != nil {
+	if err := cmp.Or(checkUserData(d.details.UserData), d.addresses[ipv4].fits(ipv4, d.location), d.addresses[ipv6].fits(ipv6, d.location)); err != nil {
 		return err
 	}
 	for _, v := range d.volumes {
@@ -187,21 +186,6 @@ func (c *call) checkDraft(d draft) error {
 			return err
 		}
 		d.networks = append(d.networks, a)
-	}
-	return nil
-}
-
-func (d draft) checkAddresses() error {
-	for _, family := range []string{ipv4, ipv6} {
-		switch ip := d.addresses[family]; {
-		case ip == nil:
-		case ip.Type != family:
-			return refuse("primary_ip_version_mismatch", "primary IP %d is not of type %s", ip.ID, family)
-		case ip.server != nil:
-			return refuse("primary_ip_assigned", "primary IP %d is already assigned", ip.ID)
-		case ip.Location != d.location:
-			return refuse("primary_ip_datacenter_mismatch", "primary IP %d is in another location", ip.ID)
-		}
 	}
 	return nil
 }
@@ -249,9 +233,7 @@ func (c *call) install(d draft) *server {
 			ip = &primaryIP{address: newAddress(family, c.nextAddress(family)), Location: s.location}
 		}
 		if ip.ID == 0 {
-			ip.entity = entity{ID: c.nextID(), Labels: labels{}, Created: s.Created}
-			ip.Name, ip.AutoDelete = "primary_ip-"+strconv.FormatInt(ip.ID, 10), true
-			c.primaryIPs.add(ip)
+			c.addAutomatic(ip, s.Created, true)
 		}
 		ip.assign(s)
 	}

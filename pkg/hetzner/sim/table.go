@@ -164,6 +164,8 @@ func (t *table[T]) checkName(name string) error {
 		return missing("name")
 	case t.kind == "server" && !isHostName(name):
 		return invalid("name", "%q is not a valid host name", name)
+	case t.kind == "volume" && !volumeName.MatchString(name):
+		return invalid("name", "%q is not a valid name for a volume", name)
 	case t.kind != "server" && len(name) > 128:
 		return invalid("name", "is longer than 128 characters")
 	case taken:

@@ -54,6 +54,7 @@ func tourNetworks(a *api) {
 	a.ok(act("web", "attach_to_network", `{"network": $net}`))
 	a.ok(act("web", "change_alias_ips", `{"network": $net, "alias_ips": ["10.0.0.7"]}`))
 	a.ok("GET /networks/$net", "network.subnets.#=1", "network.routes.#=0", "network.servers.*=$web")
+	a.ok("GET /networks/$net/members?type=server", "members.*.id=$web", "members.0.alias_ips.*=10.0.0.7", "members.0.subnet=10.0.0.0/24", "members.0.status=ok")
 
 	const scopes = `[{"type": "server", "server": {"id": $web}}, {"type": "label_selector", "label_selector": {"selector": "role"}}]`
 	a.ok(`POST /firewalls {"name": "wall"}`)
@@ -102,13 +103,23 @@ func tourLoadBalancers(a *api) {
 	a.ok(actions + `remove_target ` + target)
 	a.ok(actions + `delete_service {"listen_port": 80}`)
 	a.ok(actions + `detach_from_network {"network": $net}`)
-	a.ok("GET /load_balancers/$lb", "load_balancer.private_net.#=0", "load_balancer.services.#=1", "load_balancer.targets.#=1", "load_balancer.public_net.enabled=true")
+	a.ok("GET /load_balancers/$lb", "load_balancer.private_net.#=0", "load_balancer.services.#=1", "load_balancer.targets.#=0", "load_balancer.public_net.enabled=true")
+}
+
+func tourCertificates(a *api) {
+	a.Inject(sim.Fault{Kind: sim.FailAction, Command: "create_certificate"})
+	a.ok(`POST /certificates {"name": "cert", "type": "managed", "domain_names": ["www.example.com"]}`, "certificate.status.issuance=pending")
+	a.ok("GET /certificates/$cert", "certificate.status.issuance=failed")
+	a.ok("POST /certificates/$cert/actions/retry")
+	a.ok(`POST /load_balancers/$lb/actions/add_service {"protocol": "https", "http": {"certificates": [$cert]}}`)
+	a.ok("GET /certificates/$cert", "certificate.status.issuance=completed", "certificate.used_by.*.id=$lb")
+	a.refused("service_error", "DELETE /certificates/$cert")
 }
 
 // toured names the record of each kind that the tour leaves, servers first.
 var toured = [][2]string{
 	{"server", "$web"}, {"network", "$net"}, {"firewall", "$wall"}, {"volume", "$data"}, {"primary_ip", "$v4"}, {"floating_ip", "$float"},
-	{"placement_group", "$spread"}, {"ssh_key", "$key"}, {"load_balancer", "$lb"}, {"image", "$snapshot"},
+	{"placement_group", "$spread"}, {"ssh_key", "$key"}, {"load_balancer", "$lb"}, {"certificate", "$cert"}, {"image", "$snapshot"},
 }
 
 func tourReads(a *api) {
@@ -126,7 +137,7 @@ func tourReads(a *api) {
 		if !slices.Contains(sim.Routes(), "GET "+all+"/actions") {
 			continue
 		}
-		if kind != "server" && kind != "firewall" {
+		if kind != "server" && kind != "firewall" && kind != "certificate" {
 			a.ok("POST " + one + `/actions/change_protection {"delete": true}`)
 			a.refused("protected", "DELETE "+one)
 			a.ok("POST " + one + `/actions/change_protection {"delete": false}`)

@@ -3,12 +3,15 @@ package sim
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 )
 
 const (
 	minVolumeSize, maxVolumeSize = 10, 10240
 	maxVolumes                   = 16 // on one server
 )
+
+var volumeName = regexp.MustCompile(`^[a-zA-Z0-9]([-_.a-zA-Z0-9]{0,62}[a-zA-Z0-9])?$`)
 
 type volume struct {
 	entity
@@ -89,6 +92,9 @@ func (c *call) newVolume(in createVolumeInput) (*volume, *server, error) {
 	formatErr := oneOf("format", cmp.Or(in.Format, "ext4"), "ext4", "xfs")
 	if err := cmp.Or(nameErr, within("size", in.Size, minVolumeSize, maxVolumeSize), formatErr, placeErr); err != nil {
 		return nil, nil, err
+	}
+	if in.Automount && (s == nil || in.Format == "") {
+		return nil, nil, invalid("automount", "needs a server and a format")
 	}
 	if s != nil {
 		if err := s.hasRoomForVolume(); err != nil {
