@@ -47,6 +47,7 @@ nfpms:
     section: admin
     contents:
       - {type: symlink, src: kubectl-hstage, dst: /usr/bin/kubectl_complete-hstage, file_info: {mode: 0777}}
+      - {type: symlink, src: kubectl-hstage, dst: /usr/bin/hstage, file_info: {mode: 0777}}
       - {src: LICENSE, dst: /usr/share/doc/hstage/copyright, file_info: {mode: 0644}}
 
 krews:

@@ -51,9 +51,10 @@ install: build ## Install the binaries into PREFIX/bin (default ~/.local)
 	install -d '$(BINDIR)'
 	install $(BINARIES) '$(BINDIR)'
 	ln -sf kubectl-hstage '$(BINDIR)/kubectl_complete-hstage'
+	ln -sf kubectl-hstage '$(BINDIR)/hstage'
 
 uninstall: ## Remove them from there
-	rm -f $(foreach name,$(notdir $(BINARIES)) kubectl_complete-hstage,'$(BINDIR)/$(name)')
+	rm -f $(foreach name,$(notdir $(BINARIES)) kubectl_complete-hstage hstage,'$(BINDIR)/$(name)')
 
 krew-install: bin/kubectl-hstage ## Install the kubectl plugin through Krew
 	@tools/krew-install

@@ -36,12 +36,20 @@ type Source func() (map[string]any, error)
 // Run checks the arguments, calls main, and writes exactly one JSON object to stdout whatever goes
 // wrong, a panic in main included. It returns the exit code.
 func (m *Module) Run(ctx context.Context, source Source, stdout io.Writer, main Main) int {
+	return Run(ctx, source, stdout, func(string) (*Module, Main) { return m, main })
+}
+
+// A Choice returns the module that goes by a name in a playbook. The name is "" outside Ansible.
+type Choice func(calledAs string) (*Module, Main)
+
+// Run is Module.Run for a program that has several modules.
+func Run(ctx context.Context, source Source, stdout io.Writer, choose Choice) int {
 	ctx, cancel := withLifeline(ctx)
 	defer cancel(nil)
 	task := &Task{}
 	var result Result
 	err := parallel.Safely(func() (err error) {
-		result, err = m.run(ctx, source, task, main)
+		result, err = run(ctx, source, task, choose)
 		return err
 	})
 	text, failed := task.render(result, err)
@@ -51,11 +59,12 @@ func (m *Module) Run(ctx context.Context, source Source, stdout io.Writer, main 
 	return 0
 }
 
-func (m *Module) run(ctx context.Context, source Source, task *Task, main Main) (Result, error) {
+func run(ctx context.Context, source Source, task *Task, choose Choice) (Result, error) {
 	input, err := console.Await(ctx, source)
 	if err != nil {
 		return Result{}, err
 	}
+	m, main := choose(Text(input["_ansible_module_name"]))
 	if err := m.load(task, input); err != nil {
 		if text := err.Error(); len(text) > maxRefusal {
 			err = errors.New(clip(task.masked(text), maxRefusal))

@@ -56,6 +56,9 @@ type Options struct {
 	Skip func(path string, known bool) bool
 	// Values replace what the file has at their paths, as after decrypting or templating. An error rejects the key.
 	Values map[string]any
+	// Overlay are the keys that lead to a map which is merged over the top of the file: maps by key, while null
+	// removes a key and all else replaces it.
+	Overlay []string
 }
 
 // Parse decodes text into the struct that into points to. The File is nil only if text is not YAML that
@@ -72,7 +75,11 @@ func (o Options) Parse(name string, text []byte, into any) (*File, error) {
 	}
 	file := &File{Name: name, lines: map[string]int{}, given: map[string]bool{}, rejected: map[string]bool{}, misspelt: map[string]bool{}}
 	if root != nil {
-		Value{file: file, options: &o, node: root}.decode(reflect.ValueOf(into).Elem())
+		top := Value{file: file, options: &o, node: root}
+		if o.Overlay != nil {
+			top.node = top.overlaid(o.Overlay)
+		}
+		top.decode(reflect.ValueOf(into).Elem())
 	}
 	return file, file.Err()
 }

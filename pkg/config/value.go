@@ -72,6 +72,11 @@ func (l *List[T]) UnmarshalConfig(v Value) {
 	v.Decode(&(*l)[0])
 }
 
+// Schema implements package schema's Custom.
+func (List[T]) Schema(list map[string]any) map[string]any {
+	return map[string]any{"anyOf": []any{list, list["items"]}}
+}
+
 // child returns the value at path, which is written on line.
 func (v Value) child(path string, line int, node *yaml.Node) Value {
 	v.path, v.node = path, yamlsyntax.Target(node)

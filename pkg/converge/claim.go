@@ -10,6 +10,7 @@ import (
 type Claim struct {
 	What   string           // as a message names it; equal for the same thing
 	Within string           // optional: where View.Claimed finds it
+	Key    string           // the option that asks for it
 	Code   hcloud.ErrorCode // what Hetzner would refuse it with
 
 	// Excess is the message for a thing that several may take, once more than Room do.
@@ -19,21 +20,21 @@ type Claim struct {
 
 // checkClaims fails each plan that takes what the plans before it have taken.
 func checkClaims(outcomes []*Outcome) {
-	addresses := map[Address]bool{}
+	latest := map[Address]*Outcome{}
 	takers := map[string][]Resource{}
 	for _, o := range outcomes {
-		address := o.Plan.Address
-		if o.Err == nil && addresses[address] && address != (Address{}) {
+		// A resource may be planned in parts, each of which builds on the one before.
+		if other := latest[o.Plan.Address]; o.Err == nil && other != nil && !o.Plan.Partial && !other.Plan.Partial && o.Plan.Address != (Address{}) {
 			o.Err = hetzner.Refuse(hcloud.ErrorCodeUniquenessError, "%s is listed twice", o.Resource)
 		}
-		addresses[address] = true
+		latest[o.Plan.Address] = o
 		for _, claim := range o.Plan.Claims {
 			switch earlier := takers[claim.What]; {
 			case o.Err != nil:
 			case claim.Excess == "" && earlier != nil:
-				o.Err = hetzner.Refuse(claim.Code, "%s is also given to %s", claim.What, earlier[0])
+				o.Err = About(claim.Key, hetzner.Refuse(claim.Code, "%s is also given to %s", claim.What, earlier[0]))
 			case claim.Excess != "" && len(earlier) >= claim.Room:
-				o.Err = hetzner.Refuse(claim.Code, "%s", claim.Excess)
+				o.Err = About(claim.Key, hetzner.Refuse(claim.Code, "%s", claim.Excess))
 			default:
 				takers[claim.What] = append(earlier, o.Resource)
 			}

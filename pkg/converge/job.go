@@ -148,11 +148,11 @@ func (j *Job) replan(ctx context.Context, agreed Plan) ([]Step, error) {
 	if now.Resource == nil {
 		now.Resource = j.Resource
 	}
-	if err := j.run.plan(ctx, []*Outcome{now}); err != nil || now.Err != nil {
+	if _, err := j.run.plan(ctx, hetzner.NewProject(j.Client), []*Outcome{now}); err != nil || now.Err != nil {
 		return nil, cmp.Or(err, now.Err)
 	}
 	for _, step := range now.Plan.Steps {
-		for _, effect := range []Effect{Disrupts, Deletes, LosesData} {
+		for _, effect := range []Effect{Disrupts, Stops, Deletes, LosesData} {
 			if step.Effect&effect != 0 && !agreed.Has(effect) {
 				return nil, fmt.Errorf("%w, and the plan did not include the step %q; run this again", ErrMoved, step)
 			}

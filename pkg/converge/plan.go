@@ -15,7 +15,6 @@ import (
 type Address struct {
 	Kind string // as the API spells one of them, such as "server"
 	ID   int64  // a PlannedID if it does not exist yet
-	Part string // a subnet, route or service of it; "" for the whole
 }
 
 // PlannedID stands for the id of a resource that a plan creates. It is negative, and differs between kinds.
@@ -25,6 +24,9 @@ func PlannedID(kind, name string) int64 {
 	hash.Write([]byte(kind + "/" + name))
 	return -1 - int64(hash.Sum64()>>2)
 }
+
+// Unknown stands in a diff for a value that Hetzner will choose.
+const Unknown = "(chosen by Hetzner)"
 
 // A Resource is one thing that the user wants.
 type Resource interface {
@@ -43,19 +45,27 @@ type Plan struct {
 
 	// Before and After are plain data for a diff, and nil where the resource does not exist.
 	Before, After any
-	// Record is what later plans find in place of the resource, or nil for what was read. It is hcloud-go's
-	// type for Address.Kind. A plan that finds it waits for this one.
+	// Record is the resource as the steps leave it, in hcloud-go's type for Address.Kind. Later plans find it in
+	// place of what was read.
 	Record any
-	// Holds are the resources that it is attached to now. They are deleted only after this plan has run.
-	Holds  []Address
 	Claims []Claim
+	// Partial says that the resource may have other plans in the run.
+	Partial bool
 	// Secret is text that is sent to Hetzner, and is masked where a failed action quotes it.
 	Secret string
 
+	// Turns matter if the plan takes the resource out of service.
+	Turns Turns
 	// LeftOff says that an interrupted run has left the resource out of service. It goes before any other that disrupts.
 	LeftOff bool
 	// Remaining is planned in place of the resource if the project has moved under the run. It may be nil.
 	Remaining Resource
+}
+
+// Turns name a group of resources, and say how many of them may be out of service at a time: at least one.
+type Turns struct {
+	Group  string
+	Serial int
 }
 
 // Changes lists what the user will be told was done.
@@ -74,8 +84,8 @@ func (p Plan) Has(effects Effect) bool {
 	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Effect&effects != 0 })
 }
 
-// Ends reports whether the plan deletes the resource itself, and not only a part of it.
-func (p Plan) Ends() bool { return p.After == nil && p.Has(Deletes) }
+// Ends reports whether the plan deletes the resource.
+func (p Plan) Ends() bool { return p.Has(Deletes) }
 
 // Effect is a set of harms that need the user's consent. The zero value is harmless.
 type Effect uint8
@@ -83,6 +93,7 @@ type Effect uint8
 // The effects.
 const (
 	Disrupts Effect = 1 << iota // takes the resource out of service
+	Stops                       // a server; it disrupts too
 	Deletes
 	LosesData // beyond the resource itself
 )

@@ -16,6 +16,12 @@ type remedied struct {
 
 func (r remedied) Unwrap() error { return r.error }
 
+// In reports whether err has this remedy.
+func (r Remedy) In(err error) bool {
+	found, ok := errors.AsType[remedied](err)
+	return ok && found.remedy == r
+}
+
 // Explain returns the text of err, followed by the front end's words for its remedy.
 func Explain(err error, words map[Remedy]string) string {
 	if r, ok := errors.AsType[remedied](err); ok && words[r.remedy] != "" {

@@ -2,7 +2,6 @@ package converge
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync/atomic"
 )
@@ -11,8 +10,8 @@ import (
 const maxJobs = 500
 
 // Execute carries out the plans, unless one has Failed. Independent ones run at once. Those that take a
-// resource out of service go Serial at a time, and the first failure among them halts the rest of them. Any
-// other failure halts only what depends on it.
+// resource out of service take Turns, and the first failure in a group halts the rest of it. Any other
+// failure halts only what depends on it.
 func (r *Run) Execute(ctx context.Context) {
 	if r.Failed() {
 		return
@@ -23,26 +22,23 @@ func (r *Run) Execute(ctx context.Context) {
 	s := newSchedule(r)
 	finished := make(chan *Outcome)
 	for waited, started := false, 0; ; waited = true {
-		for o := s.next(); o != nil; o = s.next() {
+		for _, o := range s.begin() {
 			started++
 			job := &Job{Outcome: o, Client: r.client, IDs: &r.ids, run: r, priority: started}
+			group := s.groupOf[o]
+			planAgain := group != nil && waited || r.Recheck && o.Plan.Has(Disrupts|Deletes|LosesData)
 			go func() {
 				defer func() { finished <- o }()
-				turn := takesTurns(o.Plan)
-				job.execute(ctx, turn && waited, func() {
-					if turn {
-						s.halted.Store(true)
-					}
-				})
+				job.execute(ctx, planAgain, group.halt)
 			}()
 		}
-		if len(s.running) == 0 {
-			break
+		if s.running == 0 {
+			return
 		}
-		delete(s.running, <-finished)
-	}
-	for _, o := range s.waiting {
-		o.Err = errors.New("it waits for a resource that waits for it")
+		o := <-finished
+		if s.end(o); r.Finished != nil {
+			r.Finished(o)
+		}
 	}
 }
 
@@ -56,21 +52,45 @@ func (r *Run) Predict() {
 	}
 }
 
+// Keep drops all outcomes but those that are wanted, and those that they wait for.
+func (r *Run) Keep(wanted func(Resource) bool) {
+	kept := map[*Outcome]bool{}
+	for _, o := range slices.Backward(r.Outcomes) {
+		if kept[o] = kept[o] || wanted(o.Resource); kept[o] {
+			for _, need := range o.needs {
+				kept[need] = true
+			}
+		}
+	}
+	r.Outcomes = slices.DeleteFunc(r.Outcomes, func(o *Outcome) bool { return !kept[o] })
+}
+
 // takesTurns leaves deletions out, as nothing comes back from those.
 func takesTurns(p Plan) bool { return p.LeftOff || p.Has(Disrupts) && !p.Ends() }
 
-// schedule says which plan may begin. Only halted is shared with the jobs.
+// group is the plans that take the same Turns. Only halted is shared with the jobs.
+type group struct {
+	room   int
+	halted atomic.Bool // one has failed; set before it recovers
+}
+
+func (g *group) halt() {
+	if g != nil {
+		g.halted.Store(true)
+	}
+}
+
+// schedule says which plans may begin.
 type schedule struct {
-	serial  int
-	waiting []*Outcome
-	running map[*Outcome]bool // to whether it takes turns
-	after   map[*Outcome][]*Outcome
-	halted  atomic.Bool // one that takes turns has failed; set before it recovers
+	waiting    []*Outcome
+	running    int
+	unfinished map[*Outcome]bool
+	groupOf    map[*Outcome]*group // only for those that take turns
 }
 
 func newSchedule(r *Run) *schedule {
-	s := &schedule{serial: max(r.Serial, 1), running: map[*Outcome]bool{}, after: map[*Outcome][]*Outcome{}}
-	holders := map[Address][]*Outcome{}
+	s := &schedule{unfinished: map[*Outcome]bool{}, groupOf: map[*Outcome]*group{}}
+	groups := map[Turns]*group{}
 	var leftOff, rest []*Outcome
 	for _, o := range r.Outcomes {
 		switch {
@@ -81,46 +101,44 @@ func newSchedule(r *Run) *schedule {
 		default:
 			rest = append(rest, o)
 		}
-		for _, held := range o.Plan.Holds {
-			holders[held] = append(holders[held], o)
+		s.unfinished[o] = true
+		if turns := o.Plan.Turns; takesTurns(o.Plan) {
+			if groups[turns] == nil {
+				groups[turns] = &group{room: max(turns.Serial, 1)}
+			}
+			s.groupOf[o] = groups[turns]
 		}
 	}
 	s.waiting = slices.Concat(leftOff, rest)
-	for _, o := range s.waiting {
-		if s.after[o] = o.needs; o.Plan.Ends() {
-			s.after[o] = slices.Concat(o.needs, holders[o.Plan.Address])
-		}
-	}
 	return s
 }
 
-// next returns a plan that may begin now, and counts it as running. It halts those that never may.
-func (s *schedule) next() *Outcome {
-	outOfService := 0
-	for _, turn := range s.running {
-		if turn {
-			outOfService++
-		}
+// begin returns the plans that may begin now, and counts them as running. It halts those that never may.
+func (s *schedule) begin() (begun []*Outcome) {
+	for again := true; again; {
+		again = false
+		s.waiting = slices.DeleteFunc(s.waiting, func(o *Outcome) bool {
+			g := s.groupOf[o]
+			if s.running >= maxJobs || g != nil && g.room == 0 || slices.ContainsFunc(o.needs, func(need *Outcome) bool { return s.unfinished[need] }) {
+				return false
+			}
+			if o.Halted = g != nil && g.halted.Load() || slices.ContainsFunc(o.needs, failed); o.Halted {
+				s.unfinished[o], again = false, true // one that was passed over may have waited for it
+				return true
+			}
+			if s.running, begun = s.running+1, append(begun, o); g != nil {
+				g.room--
+			}
+			return true
+		})
 	}
-	for i := 0; i < len(s.waiting) && len(s.running) < maxJobs; i++ {
-		o := s.waiting[i]
-		turn := takesTurns(o.Plan)
-		if turn && outOfService >= s.serial || slices.ContainsFunc(s.after[o], s.unfinished) {
-			continue
-		}
-		s.waiting = slices.Delete(s.waiting, i, i+1)
-		if o.Halted = turn && s.halted.Load() || slices.ContainsFunc(s.after[o], failed); !o.Halted {
-			s.running[o] = turn
-			return o
-		}
-		i = -1 // an earlier one may have waited for it
-	}
-	return nil
+	return begun
 }
 
-func (s *schedule) unfinished(o *Outcome) bool {
-	_, running := s.running[o]
-	return running || slices.Contains(s.waiting, o)
+func (s *schedule) end(o *Outcome) {
+	if s.running, s.unfinished[o] = s.running-1, false; s.groupOf[o] != nil {
+		s.groupOf[o].room++
+	}
 }
 
 func failed(o *Outcome) bool { return o.Err != nil || o.Halted }

@@ -40,7 +40,7 @@ func Action(action *hcloud.Action, _ *hcloud.Response, err error) (Sent, error) 
 // deleted server still has.
 var passing = []hcloud.ErrorCode{
 	hcloud.ErrorCodeServiceError, hcloud.ErrorCodeResourceInUse, hcloud.ErrorCodeIPNotAvailable, hcloud.ErrorCodeVolumeAlreadyAttached,
-	hcloud.ErrorCodePrimaryIPAssigned, hcloud.ErrorCodePrimaryIPAlreadyAssigned,
+	hcloud.ErrorCodePrimaryIPAssigned, hcloud.ErrorCodePrimaryIPAlreadyAssigned, "must_be_unassigned",
 }
 
 const passingPatience = 30 * time.Second
@@ -49,7 +49,7 @@ const passingPatience = 30 * time.Second
 // lost reply or a refusal Write asks Done, and sends again only if that is false.
 func (j *Job) Write(ctx context.Context, request Request) (Result, error) {
 	locked := request.Locks()
-	locked.ID, locked.Part = j.IDs.Of(locked.ID), ""
+	locked.ID = j.IDs.Of(locked.ID)
 	unlock, err := j.run.locks.lock(ctx, locked)
 	if err != nil {
 		return Unchanged, err

@@ -44,7 +44,7 @@ func History(v *View, kind string, id int64) []*hcloud.Action {
 
 func (c *Client) history(ctx context.Context, kind string, id int64) ([]*hcloud.Action, error) {
 	var reply schema.ActionListResponse
-	if _, err := c.get(ctx, fmt.Sprintf("/%ss/%d/actions?sort=id:desc", kind, id), &reply); err != nil && !HasCode(err, hcloud.ErrorCodeNotFound) {
+	if _, err := c.Get(ctx, fmt.Sprintf("/%ss/%d/actions?sort=id:desc", kind, id), &reply); err != nil && !HasCode(err, hcloud.ErrorCodeNotFound) {
 		return nil, err
 	}
 	return hcloud.ActionsFromSchema(reply.Actions), nil

@@ -19,11 +19,16 @@ import (
 	"github.com/hstage/hstage/pkg/version"
 )
 
+// WriterPatience is the Patience of a run whose own timeout is for slow creations. An API that is down from the
+// start, or a write that keeps failing while its server is off, should be given up long before that.
+const WriterPatience = 2 * time.Minute
+
 // Options says whom a Client talks to and how long it keeps trying.
 type Options struct {
-	Token    string // beats every other source
-	Context  string // a context of the hcloud CLI; beats the environment
-	Endpoint string // beats HCLOUD_ENDPOINT
+	Token               string // beats every other source
+	TokenEnv, TokenFile string // a variable or a file that holds the token; each beats Context
+	Context             string // a context of the hcloud CLI; beats the environment
+	Endpoint            string // beats HCLOUD_ENDPOINT
 
 	// UseActiveContext allows the hcloud CLI's active context as the last source of a token.
 	UseActiveContext bool

@@ -1,12 +1,31 @@
 package hetzner
 
 import (
+	"maps"
 	"regexp"
 	"strings"
 	"sync"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 )
+
+// OwnPrefix begins the keys of the labels that hstage keeps for itself.
+const OwnPrefix = "hstage/"
+
+// StageLabel names the stage whose file has made a resource.
+const StageLabel = OwnPrefix + "stage"
+
+// KeepOwnLabels returns a copy of wanted with those of hstage's own that a resource has, since a PUT replaces all.
+func KeepOwnLabels(wanted, has map[string]string) map[string]string {
+	labels := map[string]string{}
+	for key, value := range has {
+		if strings.HasPrefix(key, OwnPrefix) {
+			labels[key] = value
+		}
+	}
+	maps.Copy(labels, wanted)
+	return labels
+}
 
 // CheckLabel refuses a label that Hetzner would. hcloud-go does not know its rules for a prefix.
 func CheckLabel(key, value string) error {

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
@@ -65,7 +66,7 @@ func (l lister[T]) id(item *T) int64 {
 // page reads newest first, so that the first page shows any creation.
 func (l lister[T]) page(ctx context.Context, number, size int) (page[T], error) {
 	query := url.Values{"page": {strconv.Itoa(number)}, "per_page": {strconv.Itoa(size)}, "sort": {"id:desc"}}
-	if l.kind.Name == "server_type" {
+	if strings.HasSuffix(l.kind.Name, "_type") {
 		query.Del("sort") // the API has no order for these
 	}
 	maps.Copy(query, l.query)

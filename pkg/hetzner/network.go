@@ -12,6 +12,8 @@ import (
 const (
 	MaxInNetwork        = 100
 	MaxInPlacementGroup = 10
+	MaxVolumes          = 16
+	MaxFirewalls        = 5
 )
 
 // Attachment returns a server's place in a network, or nil.
@@ -41,6 +43,11 @@ func CheckZone(network *hcloud.Network, location *hcloud.Location) error {
 func Addr(ip net.IP) netip.Addr {
 	address, _ := netip.AddrFromSlice(ip)
 	return address.Unmap()
+}
+
+// IPNet converts a range for hcloud-go.
+func IPNet(prefix netip.Prefix) *net.IPNet {
+	return &net.IPNet{IP: prefix.Addr().AsSlice(), Mask: net.CIDRMask(prefix.Bits(), prefix.Addr().BitLen())}
 }
 
 // Prefix converts a range of hcloud-go.

@@ -1,6 +1,7 @@
 package hetzner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -101,7 +102,11 @@ func (k Kind[T]) WithID(v *View, id int64) *T {
 		return nil
 	}
 	if k.Listed(v) && k.Name != Images.Name { // a project may have thousands of backups
-		return k.first(v, func(other int64, _ string) bool { return other == id })
+		all := k.All(v, nil)
+		if at, found := slices.BinarySearchFunc(all, id, func(item *T, id int64) int { return cmp.Compare(*k.Fields(item).ID, id) }); found {
+			return all[at]
+		}
+		return nil
 	}
 	return Lookup(v, k.idKey(id), func(ctx context.Context, c *Client) (*T, error) { return k.ByID(ctx, c, id) })
 }
@@ -113,7 +118,7 @@ func (k Kind[T]) Named(v *View, name string) *T {
 		return nil
 	}
 	if k.Listed(v) {
-		return k.first(v, func(_ int64, other string) bool { return other == name })
+		return k.byName(v)[name]
 	}
 	return Lookup(v, k.Name+" named "+name, func(ctx context.Context, c *Client) (*T, error) {
 		item, err := k.ByName(ctx, c, name)
@@ -140,13 +145,20 @@ func (k Kind[T]) Keep(p *Project, item *T) {
 
 func (k Kind[T]) idKey(id int64) string { return fmt.Sprint(k.Name, "/", id) }
 
-func (k Kind[T]) first(v *View, match func(id int64, name string) bool) *T {
-	for _, item := range k.All(v, nil) {
-		if match(k.Identify(item)) {
-			return item
+// byName indexes the whole list, once that has been read.
+func (k Kind[T]) byName(v *View) map[string]*T {
+	all, key := k.All(v, nil), k.Name+" by name"
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	index, known := v.known[key].(map[string]*T)
+	if !known && all != nil {
+		index = make(map[string]*T, len(all))
+		for _, item := range slices.Backward(all) {
+			index[*k.Fields(item).Name] = item
 		}
+		v.known[key] = index
 	}
-	return nil
+	return index
 }
 
 // withoutEmpty drops the values that filter nothing.

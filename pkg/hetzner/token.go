@@ -32,6 +32,10 @@ func findToken(opts Options) (string, error) {
 	switch {
 	case strings.TrimSpace(opts.Token) != "":
 		return cleanToken(opts.Token, "api_token")
+	case opts.TokenEnv != "":
+		return namedVariableToken(opts.TokenEnv)
+	case opts.TokenFile != "":
+		return fileToken("api_token_file", opts.TokenFile)
 	case opts.Context != "":
 		return contextToken(opts.Context)
 	}
@@ -53,13 +57,33 @@ func variableToken(name, value string) (string, error) {
 	case name == "HCLOUD_CONTEXT":
 		return contextToken(value)
 	case name == "HCLOUD_TOKEN_FILE":
-		text, err := textfile.ReadFile(value, maxCredentialFile)
-		if err != nil {
-			return "", fmt.Errorf("%s: %w", name, err)
-		}
-		return cleanToken(string(text), value)
+		return fileToken(name, value)
 	}
 	return cleanToken(value, name)
+}
+
+func namedVariableToken(name string) (string, error) {
+	switch value, set := os.LookupEnv(name); {
+	case strings.TrimSpace(value) != "":
+		return cleanToken(value, name)
+	case set:
+		return "", EmptyVariable(name)
+	case len(name) >= 64: // the length of a token, put here by mistake
+		return "", errors.New("api_token_env must be the name of a variable, not the token")
+	}
+	return "", fmt.Errorf("api_token_env names %s, which is not set", name)
+}
+
+func fileToken(setting, path string) (string, error) {
+	var token string
+	text, err := textfile.ReadFile(path, maxCredentialFile)
+	if err == nil {
+		token, err = cleanToken(string(text), path)
+	}
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", setting, err)
+	}
+	return token, nil
 }
 
 // EmptyVariable is the error for what a missing CI secret gives. The next source of a token may be another project's.

@@ -13,7 +13,7 @@ import (
 //go:embed examples.yml
 var examples string
 
-var module = ansible.Module{
+var serverModule = ansible.Module{
 	Name:    "server",
 	Summary: "Bring Hetzner Cloud servers to a stated condition",
 	Description: []string{
@@ -83,6 +83,9 @@ Examples:
   # Delete one
   hcloud-server name=app-3 state=absent
 
+  # Run a stage file; --module=stage --help lists its options
+  hcloud-server --module=stage --check file=stage.yaml
+
 Flags:
 %s
 Options:
@@ -90,7 +93,7 @@ Options:
 The result is one JSON object on stdout. The exit code is 1 if it has "failed".
 `
 
-func usage(flags *pflag.FlagSet) string {
+func usage(module *ansible.Module, flags *pflag.FlagSet) string {
 	const column, width = 26, 100
 	var text strings.Builder
 	for _, option := range module.Options {

@@ -5,11 +5,12 @@ import (
 
 	"github.com/hstage/hstage/pkg/ansible"
 	"github.com/hstage/hstage/pkg/converge"
+	"github.com/hstage/hstage/pkg/resource"
 	"github.com/hstage/hstage/pkg/resource/server"
 )
 
 var options = ansible.Spec{
-	Options:           slices.Concat(serverOptions, taskOptions),
+	Options:           slices.Concat(serverOptions, taskOptions, projectOptions),
 	MutuallyExclusive: exclusive,
 	RequiredTogether:  together,
 }
@@ -90,7 +91,7 @@ var remedies = map[converge.Remedy]string{
 	server.AllowPowerCut:        "run the task again, or set shutdown_timeout to cut its power after that many seconds",
 	server.AllowBackupLoss:      "leave backups out, or set allow_data_loss: true",
 	server.AllowDeprecatedImage: "choose another, or set image_allow_deprecated: true",
-	server.UnprotectFirst:       "lift that in a task of its own, with state: present and with delete_protection and rebuild_protection false",
+	resource.UnprotectFirst:     "lift that in a task of its own, with state: present and with delete_protection and rebuild_protection false",
 	server.KeepAnInterface:      "keep one, or set state: stopped",
 	server.ChoosePower:          "use state: started to start it, or state: created to leave it without this warning",
 }
@@ -111,6 +112,10 @@ var taskOptions = []ansible.Option{
 		Doc: "How many of `servers` are stopped, rebuilt or taken off a private address at a time. The first failure among them halts the rest."},
 	{Name: "timeout", Type: ansible.Int, Default: 3600,
 		Doc: "Seconds for the task, not counting a server's wait for its turn under `serial`."},
+}
+
+// projectOptions choose the project, in every module.
+var projectOptions = []ansible.Option{
 	{Name: "api_token", Type: ansible.Str, NoLog: true,
 		Doc: "The project's token. By default from `hcloud_context`, `HCLOUD_TOKEN`, `HCLOUD_TOKEN_FILE`, `HETZNER_CLOUD_TOKEN` or `HCLOUD_CONTEXT`, in that order."},
 	{Name: "hcloud_context", Type: ansible.Str,

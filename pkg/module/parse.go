@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/hstage/hstage/pkg/ansible"
 	"github.com/hstage/hstage/pkg/converge"
 	"github.com/hstage/hstage/pkg/hetzner"
+	"github.com/hstage/hstage/pkg/resource/network"
 	"github.com/hstage/hstage/pkg/resource/server"
 )
 
@@ -45,7 +45,8 @@ func specOf(resource converge.Resource) server.Spec {
 
 // parse reads options that have passed the table. It reports what is doubtful but usable to warn.
 func parse(args ansible.Args, warn func(string)) (task, error) {
-	task := task{fleet: args.Given("servers"), Options: converge.Options{Serial: int(min(args.Int("serial"), 1<<20))}}
+	task := task{fleet: args.Given("servers")}
+	turns := converge.Turns{Serial: int(min(args.Int("serial"), 1<<20))}
 	entries := []ansible.Args{args}
 	switch {
 	case task.fleet && args.Given("id"):
@@ -57,8 +58,8 @@ func parse(args ansible.Args, warn func(string)) (task, error) {
 	case !args.Named("id") && !args.Named("name"):
 		return task, errors.New("one of the following is required: id, name")
 	}
-	if task.Serial < 1 {
-		return task, fmt.Errorf("serial must be at least 1, got: %d", task.Serial)
+	if turns.Serial < 1 {
+		return task, fmt.Errorf("serial must be at least 1, got: %d", turns.Serial)
 	}
 	var err error
 	if task.Timeout, err = seconds(args, "timeout", 1); err != nil {
@@ -70,6 +71,7 @@ func parse(args ansible.Args, warn func(string)) (task, error) {
 	sharedUserData := userData(args.Raw("user_data"))
 	for _, entry := range entries {
 		spec, err := parseServer(entry, args, warn)
+		spec.Turns = turns
 		if spec.UserData = cmp.Or(userData(entry.Raw("user_data")), sharedUserData); err != nil {
 			task.servers = append(task.servers, invalid{spec, err})
 		} else {
@@ -196,56 +198,17 @@ func parseLabels(input map[string]any, warn func(string)) (map[string]string, er
 	return labels, nil
 }
 
-func parseAttachments(entries []ansible.Args) ([]server.Attachment, error) {
+func parseAttachments(entries []ansible.Args) ([]network.Attachment, error) {
 	if entries == nil {
 		return nil, nil
 	}
-	attachments := []server.Attachment{}
+	attachments := []network.Attachment{}
 	for _, entry := range entries {
-		a, err := parseAttachment(entry)
+		a, err := network.ParseAttachment(entry.String("name"), entry.String("ip"), entry.String("ip_range"), entry.Strings("alias_ips"))
 		if err != nil {
 			return nil, fmt.Errorf("network %q: %w", a.Network, err)
 		}
 		attachments = append(attachments, a)
 	}
 	return attachments, nil
-}
-
-func parseAttachment(entry ansible.Args) (a server.Attachment, err error) {
-	a.Network = strings.TrimSpace(entry.String("name"))
-	if text := entry.String("ip"); text != "" {
-		if a.IP, err = parseAddress("ip", text); err != nil {
-			return a, err
-		}
-	}
-	if text := entry.String("ip_range"); text != "" {
-		if a.Range, err = netip.ParsePrefix(strings.TrimSpace(text)); err != nil || a.Range != a.Range.Masked() {
-			return a, hetzner.Invalid("ip_range", "ip_range %q is not a subnet like 10.0.1.0/24", text)
-		}
-		if a.IP.IsValid() && !a.Range.Contains(a.IP) {
-			return a, hetzner.Invalid("ip", "ip %s is outside ip_range %s", a.IP, a.Range)
-		}
-	}
-	if entry.Given("alias_ips") {
-		a.Aliases = []netip.Addr{}
-	}
-	for _, text := range entry.Strings("alias_ips") {
-		alias, err := parseAddress("alias_ips", text)
-		if err != nil {
-			return a, err
-		}
-		if alias == a.IP || slices.Contains(a.Aliases, alias) {
-			return a, hetzner.Invalid("alias_ips", "%s is given twice", alias)
-		}
-		a.Aliases = append(a.Aliases, alias)
-	}
-	return a, nil
-}
-
-func parseAddress(field, text string) (netip.Addr, error) {
-	address, err := netip.ParseAddr(strings.TrimSpace(text))
-	if err != nil || !address.Is4() {
-		return address, hetzner.Invalid(field, "%s %q is not an IPv4 address", field, text)
-	}
-	return address, nil
 }

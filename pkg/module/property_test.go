@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hstage/hstage/pkg/converge"
 	"github.com/hstage/hstage/pkg/hetzner/sim"
 	"github.com/hstage/hstage/pkg/resource/server"
 )
@@ -150,7 +151,7 @@ func (w *world) predicted(check result, a *server.Outline, task string) {
 		open = append(open, [2]*string{&want.Networks[i].IP, &got.Networks[i].IP})
 	}
 	for _, pair := range open {
-		if *pair[0] == server.Unknown && *pair[1] != "" {
+		if *pair[0] == converge.Unknown && *pair[1] != "" {
 			*pair[0] = *pair[1]
 		}
 	}

@@ -1,9 +1,10 @@
-// Package module is the hcloud-server command: an Ansible module that brings Hetzner Cloud servers to
-// a stated condition.
+// Package module is the hcloud-server command: the Ansible modules that bring Hetzner Cloud servers, and whole
+// stages, to a stated condition.
 package module
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -40,15 +41,19 @@ func (c command) run(ctx context.Context, args []string) int {
 	flags.SetOutput(io.Discard)
 	check := flags.BoolP("check", "C", false, "say what would change, and change nothing")
 	diff := flags.BoolP("diff", "D", false, "add the servers before and after to the result")
+	name := flags.String("module", "", "the `NAME` of the module: server or stage; by default the one that Ansible names, else server")
 	showDoc := flags.Bool("ansible-doc", false, "print the module's documentation, as ansible-doc reads it")
 	showVersion := flags.Bool("version", false, "print the version")
 	help := flags.BoolP("help", "h", false, "print this text")
 	if err := flags.Parse(args[min(1, len(args)):]); err != nil {
 		return console.Fail(c.stderr, fmt.Errorf("%w; see hcloud-server --help", console.FlagError(err)))
 	}
+	module, _, known := c.module(*name)
 	switch {
+	case !known && *name != "":
+		return console.Fail(c.stderr, fmt.Errorf("there is no module %q; see hcloud-server --help", *name))
 	case *help:
-		fmt.Fprint(c.stdout, usage(flags))
+		fmt.Fprint(c.stdout, usage(module, flags))
 	case *showVersion:
 		fmt.Fprintln(c.stdout, "hcloud-server", version.String())
 	case *showDoc:
@@ -58,16 +63,28 @@ func (c command) run(ctx context.Context, args []string) int {
 	case flags.NArg() == 0:
 		return console.Fail(c.stderr, errors.New("give options as key=value, or a file of arguments; see hcloud-server --help"))
 	default:
-		return c.runModule(ctx, flags.Args(), *check, *diff)
+		return c.runModule(ctx, flags.Args(), *name, *check, *diff)
 	}
 	return 0
 }
 
-func (c command) runModule(ctx context.Context, words []string, check, diff bool) int {
+// module returns the one with that name, which may have a collection's before it. For any other it returns server.
+func (c command) module(name string) (module *ansible.Module, main ansible.Main, known bool) {
+	name = name[strings.LastIndex(name, ".")+1:]
+	if name == stageModule.Name {
+		return &stageModule, c.runStage, true
+	}
+	return &serverModule, c.runServer, name == serverModule.Name
+}
+
+func (c command) runModule(ctx context.Context, words []string, name string, check, diff bool) int {
 	var result bytes.Buffer
-	code := module.Run(ctx, c.source(words), &result, func(ctx context.Context, task *ansible.Task) (ansible.Result, error) {
-		task.CheckMode, task.Diff = task.CheckMode || check, task.Diff || diff
-		return c.converge(ctx, task)
+	code := ansible.Run(ctx, c.source(words), &result, func(calledAs string) (*ansible.Module, ansible.Main) {
+		module, main, _ := c.module(cmp.Or(name, calledAs))
+		return module, func(ctx context.Context, task *ansible.Task) (ansible.Result, error) {
+			task.CheckMode, task.Diff = task.CheckMode || check, task.Diff || diff
+			return main(ctx, task)
+		}
 	})
 	var indented bytes.Buffer
 	if console.IsTerminal(c.stdout) && json.Indent(&indented, result.Bytes(), "", "  ") == nil {

@@ -79,8 +79,8 @@ func TestTheManualListsTheOptions(t *testing.T) {
 	}
 	before, rest, _ := strings.Cut(string(manual), "| Option | Type | Meaning |\n")
 	_, after, _ := strings.Cut(rest, "\n\n")
-	bed.Golden(t, path, before+module.Markdown()+"\n"+after)
-	for _, returned := range append(module.Returns, recordDocs...) {
+	bed.Golden(t, path, before+serverModule.Markdown()+"\n"+after)
+	for _, returned := range append(serverModule.Returns, recordDocs...) {
 		if !bytes.Contains(manual, []byte("`"+returned.Name+"`")) {
 			t.Errorf("the manual does not mention %s", returned.Name)
 		}
@@ -89,7 +89,7 @@ func TestTheManualListsTheOptions(t *testing.T) {
 
 func TestEveryKeyOfAResultIsDocumented(t *testing.T) {
 	documented := map[string]bool{"changed": true, "failed": true, "msg": true}
-	for _, returned := range append(module.Returns, recordDocs...) {
+	for _, returned := range append(serverModule.Returns, recordDocs...) {
 		documented[returned.Name] = true
 	}
 	seen := map[string]bool{}

@@ -12,21 +12,16 @@ import (
 	"github.com/hstage/hstage/pkg/hetzner"
 )
 
-// The default timeout is for slow creations. An API that is down from the start, or a write that keeps
-// failing while its server is off, should be given up long before.
-const defaultPatience = 2 * time.Minute
-
-func (c command) converge(ctx context.Context, task *ansible.Task) (ansible.Result, error) {
+func (c command) runServer(ctx context.Context, task *ansible.Task) (ansible.Result, error) {
 	wanted, err := parse(task.Args, task.Warn)
 	if err != nil {
 		return ansible.Result{}, err
 	}
-	client, err := console.Await(ctx, func() (*hetzner.Client, error) { return c.connect(task.Args, wanted.Timeout) }) // it may read a token file
+	client, err := c.connect(ctx, task, wanted.Timeout, hetzner.New)
 	if err != nil {
 		return ansible.Result{}, err
 	}
 	defer client.Close()
-	task.Mask(client.Token())
 
 	wanted.Progress = c.progress()
 	run, err := converge.Prepare(ctx, client, wanted.servers, wanted.Options)
@@ -50,7 +45,9 @@ func (c command) converge(ctx context.Context, task *ansible.Task) (ansible.Resu
 	return reportOne(outcomes[0])
 }
 
-func (c command) connect(args ansible.Args, timeout time.Duration) (*hetzner.Client, error) {
+// connect calls open with what the task says about its project.
+func (c command) connect(ctx context.Context, task *ansible.Task, timeout time.Duration, open func(hetzner.Options) (*hetzner.Client, error)) (*hetzner.Client, error) {
+	args := task.Args
 	// An empty variable must not hand the task to whichever project the environment names.
 	for _, option := range []string{"api_token", "hcloud_context"} {
 		if args.Given(option) && strings.TrimSpace(args.String(option)) == "" && strings.TrimSpace(args.String("api_token")) == "" {
@@ -59,14 +56,17 @@ func (c command) connect(args ansible.Args, timeout time.Duration) (*hetzner.Cli
 	}
 	opts := hetzner.Options{
 		Token: args.String("api_token"), Context: args.String("hcloud_context"), Endpoint: args.String("api_endpoint"),
-		Patience: defaultPatience, BusyPatience: timeout, Dial: c.dial,
+		Patience: hetzner.WriterPatience, BusyPatience: timeout, Dial: c.dial,
 	}
 	if args.Given("timeout") {
 		opts.Patience = timeout
 	}
-	client, err := hetzner.New(opts)
+	client, err := console.Await(ctx, func() (*hetzner.Client, error) { return open(opts) }) // it may read a token file
 	if errors.Is(err, hetzner.ErrNoToken) {
 		return nil, errors.New("missing required arguments: api_token; give it or hcloud_context, or set HCLOUD_TOKEN")
+	}
+	if err == nil {
+		task.Mask(client.Token())
 	}
 	return client, err
 }

@@ -4,6 +4,7 @@ package schema
 
 import (
 	"encoding/json"
+	"maps"
 	"reflect"
 	"strings"
 )
@@ -75,7 +76,14 @@ func ofStruct(value reflect.Value) Schema {
 		if !field.IsExported() {
 			continue
 		}
-		key, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+		key, flags, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+		if flags == "inline" {
+			inner := ofStruct(fallback)
+			maps.Copy(properties, inner["properties"].(Schema))
+			needed, _ := inner["required"].([]string)
+			required = append(required, needed...)
+			continue
+		}
 		property := of(fallback)
 		if choices := field.Tag.Get("choices"); choices != "" {
 			if property = (Schema{"enum": strings.Split(choices, ",")}); fallback.Kind() == reflect.Slice {

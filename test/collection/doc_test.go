@@ -14,7 +14,8 @@ import (
 	"github.com/hstage/hstage/test/bed"
 )
 
-var binaries = map[string]string{"server": "hcloud-server", "kube_setup": "kubectl-hstage"}
+// binaries has the command that prints each module's documentation.
+var binaries = map[string]string{"server": "hcloud-server", "stage": "hcloud-server --module=stage", "kube_setup": "kubectl-hstage"}
 
 func TestSidecarsAreWhatTheBinariesPrint(t *testing.T) {
 	t.Parallel()
@@ -48,7 +49,8 @@ type moduleDoc struct {
 // definition asks a module's binary for its documentation.
 func definition[T any](t *testing.T, module string) (doc T) {
 	t.Helper()
-	printed := bed.NewShell(t).MustRun(bed.Binary(t, binaries[module]), "--ansible-doc").Stdout
+	words := strings.Fields(binaries[module] + " --ansible-doc")
+	printed := bed.NewShell(t).MustRun(bed.Binary(t, words[0]), words[1:]...).Stdout
 	bed.Must(t, json.Unmarshal([]byte(printed), &doc))
 	return doc
 }
@@ -66,7 +68,7 @@ func TestAnsibleDocShowsEverything(t *testing.T) {
 			Examples string
 			Return   map[string]field
 		}
-		bed.Must(t, json.Unmarshal([]byte(ansibleDoc("--json", "hstage.hcloud.server", "hstage.hcloud.kube_setup")), &shown))
+		bed.Must(t, json.Unmarshal([]byte(ansibleDoc("--json", "hstage.hcloud.server", "hstage.hcloud.stage", "hstage.hcloud.kube_setup")), &shown))
 		for module := range binaries {
 			got, want := shown["hstage.hcloud."+module], definition[moduleDoc](t, module)
 			bed.Equal(t, module+"'s options", got.Doc.Options, want.Documentation.Options)
@@ -78,7 +80,7 @@ func TestAnsibleDocShowsEverything(t *testing.T) {
 
 		var listed map[string]string
 		bed.Must(t, json.Unmarshal([]byte(ansibleDoc("--json", "--list", "hstage.hcloud")), &listed))
-		bed.Equal(t, "modules", slices.Sorted(maps.Keys(listed)), []string{"hstage.hcloud.kube_setup", "hstage.hcloud.server"})
+		bed.Equal(t, "modules", slices.Sorted(maps.Keys(listed)), []string{"hstage.hcloud.kube_setup", "hstage.hcloud.server", "hstage.hcloud.stage"})
 		bed.Mentions(t, listed["hstage.hcloud.server"], "Hetzner Cloud servers")
 	})
 }

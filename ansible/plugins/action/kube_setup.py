@@ -9,7 +9,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from ansible.errors import AnsibleActionFail, AnsibleFileNotFound
+from ansible.errors import AnsibleActionFail
 from ansible.parsing.vault import is_encrypted_file
 from ansible.utils.unsafe_proxy import wrap_var
 
@@ -48,13 +48,6 @@ class ActionModule(BinaryAction):
             return super()._run_as_module(binary, args, task_vars)
         finally:
             self._task.environment.pop()
-
-    def find(self, file: str) -> str:
-        """Look where copy does: in the role, then beside the playbook, and in the files folder of each first."""
-        try:
-            return str(self._find_needle("files", file))
-        except AnsibleFileNotFound as error:  # its message advises remote_src, which we do not have
-            raise AnsibleActionFail(f"{file} is at none of these: {', '.join(dict.fromkeys(error.paths))}") from None
 
     def _decrypted(self, path: Path) -> str:
         # The public way, get_real_file, would put the plain text on disk.

@@ -13,7 +13,7 @@ import subprocess
 from collections.abc import Mapping
 from typing import Any
 
-from ansible.errors import AnsibleActionFail
+from ansible.errors import AnsibleActionFail, AnsibleFileNotFound
 from ansible.plugins.action import ActionBase
 from ansible.utils.unsafe_proxy import wrap_var
 
@@ -29,6 +29,7 @@ class BinaryAction(ActionBase):
 
     MODULE: str
     BINARY: str
+    FLAGS: tuple[str, ...] = ()
 
     _supports_check_mode = True
     _supports_async = True
@@ -49,6 +50,13 @@ class BinaryAction(ActionBase):
     def on_controller(self, args: dict[str, Any]) -> dict[str, Any]:
         """Return the arguments for a task that runs where the playbook's files are."""
         return args
+
+    def find(self, file: str) -> str:
+        """Look where copy does: in the role, then beside the playbook, and in the files folder of each first."""
+        try:
+            return str(self._find_needle("files", file))
+        except AnsibleFileNotFound as error:  # its message advises remote_src, which we do not have
+            raise AnsibleActionFail(f"{file} is at none of these: {', '.join(dict.fromkeys(error.paths))}") from None
 
     def _defaults_for_others(self) -> set[str]:
         """Return the group's defaults that only another module takes: Ansible gives each of them to all."""
@@ -78,7 +86,7 @@ class BinaryAction(ActionBase):
         try:
             # Not subprocess.run: on Ctrl-C it would kill a binary that is finishing what it has begun.
             process = subprocess.Popen(
-                [binary, "-"],
+                [binary, *self.FLAGS, "-"],
                 cwd=self._loader.get_basedir(),
                 env={**os.environ, **self._environment(), VARIABLE: str(lifeline.fd)},
                 pass_fds=[lifeline.fd],

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/hstage/hstage/pkg/console"
 	"github.com/hstage/hstage/pkg/kube/internal/module"
 	"github.com/hstage/hstage/pkg/parallel"
+	"github.com/hstage/hstage/pkg/stage"
 	"github.com/hstage/hstage/pkg/suggest"
 	"github.com/hstage/hstage/pkg/version"
 )
@@ -35,6 +37,9 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 func runCommand(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	s := &streams{stdin: stdin, stdout: stdout, stderr: stderr}
 	root := rootCommand(s, cluster{genericclioptions.NewConfigFlags(true)})
+	if len(args) > 0 && strings.TrimSuffix(filepath.Base(args[0]), ".exe") == linkName {
+		root.Annotations[cobra.CommandDisplayNameAnnotation] = linkName
+	}
 	args = asCompletion(args)
 	if len(args) == 2 && args[1] == "--ansible-doc" {
 		if err := module.Definition.WriteDoc(stdout); err != nil {
@@ -55,13 +60,20 @@ func runCommand(ctx context.Context, args []string, stdin io.Reader, stdout, std
 		return 0
 	}
 	if !s.printedJSON && command.Annotations[reportsJSON] != "" && asksForJSON(args) {
-		_ = s.printJSON(newDocument(nil, err))
+		var document any = newDocument(nil, err)
+		if command.Annotations[reportsJSON] == reportsStage {
+			document = newStageDocument(stage.NewReport(""), err)
+		}
+		_ = s.printJSON(document)
 	}
 	for line := range strings.Lines(err.Error()) {
 		console.Fail(stderr, errors.New(strings.TrimSuffix(line, "\n")))
 	}
 	return 1
 }
+
+// linkName is that of a link to this program, which runs it without kubectl.
+const linkName = "hstage"
 
 // errChanged asks for exit code 2, which is no failure.
 var errChanged = errors.New("something changed")
@@ -77,9 +89,13 @@ func rootCommand(s *streams, c cluster) *cobra.Command {
 	root := &cobra.Command{
 		Use:         "kubectl-hstage",
 		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl hstage"},
-		Short:       "Apply manifests by per-kind strategy, and set up the cluster autoscaler on Hetzner Cloud",
+		Short:       "Build a stage on Hetzner Cloud, apply manifests by per-kind strategy, and set up the cluster autoscaler",
 		Example: templates.Examples(`
-			# See what would change, then change it
+			# See what stage.yaml would change and cost, then build it
+			kubectl hstage plan
+			kubectl hstage up
+
+			# See what manifests would change, then apply them
 			kubectl hstage diff -f shop/
 			kubectl hstage apply -f shop/ --wait
 
@@ -99,6 +115,7 @@ func rootCommand(s *streams, c cluster) *cobra.Command {
 	root.SetOut(s.stdout)
 	root.SetErr(s.stderr)
 	c.flags.AddFlags(root.PersistentFlags())
+	root.AddCommand(planCommand(s), upCommand(s), downCommand(s), schemaCommand(s))
 	root.AddCommand(applyCommand(s, c), diffCommand(s, c), deleteCommand(s, c), strategiesCommand(s), autoscalerCommand(s, c), optionsCommand())
 	c.addCompletions(root)
 	return root

@@ -36,10 +36,15 @@ func asCompletion(args []string) []string {
 // addCompletions goes by the names of flags, so a new command gets them without asking.
 func (c cluster) addCompletions(command *cobra.Command) {
 	command.ValidArgsFunction = cobra.NoFileCompletions
+	formats := oneOf("json")
+	if command.Annotations[reportsJSON] == reportsStage {
+		formats = oneOf("json", "markdown")
+	}
 	for name, complete := range map[string]cobra.CompletionFunc{
 		"filename":     cobra.FixedCompletions([]string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt),
 		"kustomize":    cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
-		"output":       oneOf("json"),
+		"output":       formats,
+		"only":         oneOf("cloud", "cluster"),
 		"strategy":     oneOf(append([]string{strategy.Default.Name, strategy.Classic.Name}, strategy.Names...)...),
 		"strategy-for": c.completeStrategyFor,
 		"namespace":    c.completeNamespace,

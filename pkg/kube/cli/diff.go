@@ -44,7 +44,7 @@ func diffCommand(s *streams, c cluster) *cobra.Command {
 
 // printDiff prints a dry run's report as a heading and a unified diff for each object that would change.
 func (s *streams) printDiff(report apply.Report) {
-	s.printWarnings(report)
+	s.printWarnings(report.Warnings)
 	paint := painter(s.stdout)
 	for _, result := range report.Results {
 		if result.Action == apply.Unchanged || result.Action == apply.Failed {

@@ -36,7 +36,10 @@ func usage(command *cobra.Command) error {
 			own.AddFlag(flag)
 		}
 	})
-	fmt.Fprintf(&text, "\nFlags:\n%s\nkubectl's connection flags work too, such as --context and -n; `kubectl hstage options` lists them.\n", own.FlagUsagesWrapped(helpWidth))
+	fmt.Fprintf(&text, "\nFlags:\n%s", own.FlagUsagesWrapped(helpWidth))
+	if command.Annotations[reportsJSON] != reportsStage {
+		text.WriteString("\nkubectl's connection flags work too, such as --context and -n; `kubectl hstage options` lists them.\n")
+	}
 	_, err := fmt.Fprint(command.OutOrStdout(), text.String())
 	return err
 }

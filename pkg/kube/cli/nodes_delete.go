@@ -1,13 +1,14 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"sync"
+
+	"github.com/hstage/hstage/pkg/hetzner/price"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	"github.com/spf13/cobra"
@@ -16,7 +17,6 @@ import (
 
 	"github.com/hstage/hstage/pkg/console"
 	"github.com/hstage/hstage/pkg/kube/internal/apply"
-	"github.com/hstage/hstage/pkg/kube/internal/nodes/fleet"
 	"github.com/hstage/hstage/pkg/kube/internal/nodes/teardown"
 )
 
@@ -90,7 +90,7 @@ func tearDown(ctx context.Context, s *streams, flags deleteFlags, options apply.
 		options.Progress(apply.Progress{Waiting: what})
 	}
 	asked := 0
-	t.Confirm = func(ctx context.Context, machines []teardown.Machine, prices fleet.Prices) error {
+	t.Confirm = func(ctx context.Context, machines []teardown.Machine, prices price.List) error {
 		if asked++; flags.yes {
 			return nil
 		}
@@ -100,7 +100,7 @@ func tearDown(ctx context.Context, s *streams, flags deleteFlags, options apply.
 }
 
 // confirm is called again for servers that the autoscaler made before it stopped.
-func confirm(ctx context.Context, s *streams, machines []teardown.Machine, prices fleet.Prices, again bool) error {
+func confirm(ctx context.Context, s *streams, machines []teardown.Machine, prices price.List, again bool) error {
 	heading, outcome := "This removes the autoscaler, and drains and deletes:", "nothing was changed"
 	if again {
 		heading, outcome = "\nBefore it stopped, the autoscaler also made:", "the autoscaler is removed, and no server was touched"
@@ -123,18 +123,14 @@ func confirm(ctx context.Context, s *streams, machines []teardown.Machine, price
 	if !console.IsTerminal(s.stdin) {
 		return errors.New("--nodes needs a confirmation, and there is no terminal; " + outcome + ", and --yes goes ahead")
 	}
-	fmt.Fprint(s.stderr, "Go ahead? [y/N] ")
-	answer, err := console.Await(ctx, func() (string, error) { return bufio.NewReader(s.stdin).ReadString('\n') })
-	if word := strings.ToLower(strings.TrimSpace(answer)); word == "y" || word == "yes" {
-		return nil
-	} else if err != nil { // Ctrl-C or the end of the input, with no line break
-		fmt.Fprintln(s.stderr)
+	if !s.ask(ctx, "Go ahead?") {
+		return errors.New("not confirmed; " + outcome)
 	}
-	return errors.New("not confirmed; " + outcome)
+	return nil
 }
 
-func serverRow(server *hcloud.Server, prices fleet.Prices) []string {
-	return []string{"", server.Name, server.ServerType.Name, server.Location.Name, fmt.Sprintf("%s %s", prices.Of(server), prices.Currency)}
+func serverRow(server *hcloud.Server, prices price.List) []string {
+	return []string{"", server.Name, server.ServerType.Name, server.Location.Name, fmt.Sprintf("%s %s", prices.OfServers(server), prices.Currency)}
 }
 
 func describePods(machine teardown.Machine) string {
@@ -172,11 +168,11 @@ func printRemaining(s *streams, report *teardown.Report, flags deleteFlags) {
 	}
 }
 
-func printServers(out io.Writer, which, advice string, servers []*hcloud.Server, prices fleet.Prices) {
+func printServers(out io.Writer, which, advice string, servers []*hcloud.Server, prices price.List) {
 	if len(servers) == 0 {
 		return
 	}
-	fmt.Fprintf(out, "\n%s %s, at %s %s a month before VAT%s:\n", countOf(len(servers), "server"), which, prices.Of(servers...), console.Line(prices.Currency), advice)
+	fmt.Fprintf(out, "\n%s %s, at %s %s a month before VAT%s:\n", countOf(len(servers), "server"), which, prices.OfServers(servers...), console.Line(prices.Currency), advice)
 	var table console.Table
 	for _, server := range servers {
 		table.Add(serverRow(server, prices)...)

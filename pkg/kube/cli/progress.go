@@ -37,12 +37,16 @@ func (p *progress) show(state apply.Progress) {
 	}
 	switch {
 	case p.width > 0 && (state.Waiting != "" || time.Since(p.drawn) > 50*time.Millisecond):
-		p.drawn = time.Now()
-		fmt.Fprintf(p.out, "\r%.*s\x1b[K", p.width-1, line)
+		p.draw(line)
 	case p.width == 0 && state.Waiting != "" && !p.said[line]:
 		p.said[line] = true
 		fmt.Fprintln(p.out, line)
 	}
+}
+
+func (p *progress) draw(line string) {
+	p.drawn = time.Now()
+	fmt.Fprintf(p.out, "\r%.*s\x1b[K", p.width-1, line)
 }
 
 func (p *progress) clear() {

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -19,7 +21,7 @@ func (s *streams) report(flags runFlags, options apply.Options, work func(apply.
 	report, err := work(options)
 	progress.clear()
 
-	s.printWarnings(report)
+	s.printWarnings(report.Warnings)
 	if flags.output == "json" {
 		if err := s.printJSON(newDocument(report.Results, err)); err != nil {
 			return err
@@ -42,10 +44,21 @@ func exitStatus(report apply.Report, err error, detailed bool) error {
 	return err
 }
 
-func (s *streams) printWarnings(report apply.Report) {
-	for _, warning := range report.Warnings {
+func (s *streams) printWarnings(warnings []string) {
+	for _, warning := range warnings {
 		fmt.Fprintln(s.stderr, "warning:", console.Line(warning))
 	}
+}
+
+// ask reports whether the user answers yes.
+func (s *streams) ask(ctx context.Context, question string) bool {
+	fmt.Fprint(s.stderr, question, " [y/N] ")
+	answer, err := console.Await(ctx, func() (string, error) { return bufio.NewReader(s.stdin).ReadString('\n') })
+	word := strings.ToLower(strings.TrimSpace(answer))
+	if err != nil { // Ctrl-C or the end of the input, with no line break
+		fmt.Fprintln(s.stderr)
+	}
+	return word == "y" || word == "yes"
 }
 
 // printResults prints a line for each object with something to say. The reason for a failure is in

@@ -18,9 +18,7 @@ import (
 
 // checkCreatable refuses a Spec that does not add up to a new server. It needs no facts.
 func checkCreatable(want Spec) error {
-	if want.ID != nil {
-		return hetzner.Servers.Missing(fmt.Sprint(*want.ID))
-	}
+	var problems converge.Problems
 	var missing []string
 	for _, option := range [][2]string{{"name", want.Name}, {"server_type", want.Type}, {"image", want.Image}} {
 		if option[1] == "" {
@@ -28,26 +26,29 @@ func checkCreatable(want Spec) error {
 		}
 	}
 	if missing != nil {
-		return fmt.Errorf("missing required arguments: %s", strings.Join(missing, ", "))
+		problems.Add("", fmt.Errorf("missing required arguments: %s", strings.Join(missing, ", ")))
+	} else {
+		problems.Add("name", checkName(want.Name))
 	}
-	return cmp.Or(checkName(want.Name), checkUserData(want.UserData))
+	problems.Add("user_data", checkUserData(want.UserData))
+	return problems.Err()
 }
 
 func planCreation(f facts, d *draft) error {
 	d.after = newOutline(f)
 	d.claim(hcloud.ErrorCodeUniquenessError, "the name %q", f.want.Name)
-	if err := d.add(f, checkImage, claimNewIPs, claimVolumes, claimAddresses, checkNewFirewalls, checkBootable); err != nil {
+	var locations []*hcloud.Location
+	locate := func(f facts, _ *draft) (err error) {
+		locations, err = usableLocations(f)
 		return err
 	}
-	locations, err := usableLocations(f)
-	if err != nil {
+	if err := d.add(f, []topic{
+		{"image", checkImage}, {"", claimNewIPs}, {"volumes", claimVolumes}, {"private_networks", claimAddresses},
+		{"firewalls", checkNewFirewalls}, {"", checkBootable}, {"", locate}, {"placement_group", claimGroup},
+	}); err != nil {
 		return err
 	}
-	if f.group != nil {
-		claimGroup(f, d)
-	}
-	likely := predictLocation(f, d, locations)
-	d.Record = &hcloud.Server{ID: d.Address.ID, Name: f.want.Name, ServerType: f.serverType, Location: likely}
+	d.location = predictLocation(f, d, locations)
 
 	s := targetOf(f)
 	creation := create{s, createOpts(f, d.after), locations, f.location != nil}
@@ -55,7 +56,7 @@ func planCreation(f facts, d *draft) error {
 	// cloud-init finds its network.
 	var attachments []converge.Step
 	for _, a := range f.attachments {
-		if a.plain() {
+		if a.Plain() {
 			creation.opts.Networks = append(creation.opts.Networks, a.network)
 		} else {
 			attachments = append(attachments, s.step(edit{action: a}))
@@ -83,7 +84,7 @@ func newOutline(f facts) *Outline {
 	want := f.want
 	o := &Outline{
 		Name: want.Name, Status: hcloud.ServerStatusRunning, Type: f.serverType.Name, Disk: f.serverType.Disk,
-		Image: hetzner.ImageTitle(f.image), Location: Unknown, Labels: UserLabels(want.Labels), UserData: size(want.UserData),
+		Image: hetzner.ImageTitle(f.image), Location: converge.Unknown, Labels: UserLabels(want.Labels), UserData: size(want.UserData),
 		Firewalls: names(hetzner.Firewalls, f.firewalls), SSHKeys: names(hetzner.SSHKeys, f.sshKeys), Volumes: names(hetzner.Volumes, f.volumes),
 		Backups: is(want.Backups, true), Rescue: want.Rescue, Protected: is(want.Protected, true),
 	}
@@ -95,7 +96,7 @@ func newOutline(f facts) *Outline {
 	}
 	for _, family := range families {
 		if !want.publicIP(family).None() {
-			o.setAddress(family, cmp.Or(Address(f.primaryIPs[family]), Unknown))
+			o.setAddress(family, cmp.Or(Address(f.primaryIPs[family]), converge.Unknown))
 		}
 	}
 	for _, a := range f.attachments {
@@ -112,6 +113,9 @@ func createOpts(f facts, after *Outline) hcloud.ServerCreateOpts {
 			EnableIPv4: after.IPv4 != "", IPv4: f.primaryIPs[hcloud.PrimaryIPTypeIPv4],
 			EnableIPv6: after.IPv6 != "", IPv6: f.primaryIPs[hcloud.PrimaryIPTypeIPv6],
 		},
+	}
+	if f.want.NoteUserData {
+		opts.Labels[UserDataLabel] = newUserDataLabel(f.want.UserData)
 	}
 	for _, firewall := range f.firewalls {
 		opts.Firewalls = append(opts.Firewalls, &hcloud.ServerCreateFirewall{Firewall: *firewall})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hstage/hstage/pkg/converge"
 	"github.com/hstage/hstage/pkg/hetzner"
+	"github.com/hstage/hstage/pkg/resource"
 )
 
 func planDeletion(f facts, d *draft) error {
@@ -22,7 +23,7 @@ func planDeletion(f facts, d *draft) error {
 		return err
 	}
 	if f.server.Protection.Delete {
-		return UnprotectFirst.For(hetzner.Refuse(hcloud.ErrorCodeProtected, "server %q is protected against deletion", f.server.Name))
+		return resource.UnprotectFirst.For(hetzner.Refuse(hcloud.ErrorCodeProtected, "server %q is protected against deletion", f.server.Name))
 	}
 	d.before = outline(f)
 	d.Steps = []converge.Step{{Change: Deletion(f.server.ID), Effect: converge.Deletes | noteLostBackups(f, d)}}

@@ -11,8 +11,6 @@ import (
 	"github.com/hstage/hstage/pkg/hetzner"
 )
 
-const maxFirewalls = 5
-
 // appliedDirectly tells a firewall that was applied to the server from one that only a selector applies.
 func appliedDirectly(appliedTo []hcloud.FirewallResource, server int64) bool {
 	return slices.ContainsFunc(appliedTo, func(r hcloud.FirewallResource) bool {
@@ -31,8 +29,8 @@ func hasFirewall(firewalls []*hcloud.Firewall, firewall *hcloud.Firewall) bool {
 func checkNewFirewalls(f facts, d *draft) error { return checkFirewallCount(d, len(f.firewalls)) }
 
 func checkFirewallCount(d *draft, count int) error {
-	if count > maxFirewalls {
-		return hetzner.Refuse(hcloud.ErrorCodeResourceLimitExceeded, "server %q would have %d firewalls, and Hetzner allows %d", d.after.Name, count, maxFirewalls)
+	if count > hetzner.MaxFirewalls {
+		return hetzner.Refuse(hcloud.ErrorCodeResourceLimitExceeded, "server %q would have %d firewalls, and Hetzner allows %d", d.after.Name, count, hetzner.MaxFirewalls)
 	}
 	return nil
 }
@@ -46,7 +44,7 @@ func planFirewalls(f facts, d *draft) error {
 	var apply, remove []edit
 	for _, firewall := range f.firewalls {
 		// With new labels a selector may no longer match the server.
-		if appliedDirectly(firewall.AppliedTo, f.server.ID) || !relabelled && hasFirewall(f.appliedFirewalls, firewall) {
+		if appliedDirectly(firewall.AppliedTo, f.server.ID) || !relabelled && !f.want.DirectFirewalls && hasFirewall(f.appliedFirewalls, firewall) {
 			continue
 		}
 		if !d.before.public() && !d.after.public() {
@@ -74,7 +72,7 @@ func planFirewalls(f facts, d *draft) error {
 		return err
 	}
 	// The new ones come first where there is room, so that the server is never without a firewall.
-	switch room := len(f.appliedFirewalls)+len(apply) <= maxFirewalls; {
+	switch room := len(f.appliedFirewalls)+len(apply) <= hetzner.MaxFirewalls; {
 	case !d.before.public() && apply != nil:
 		d.offline = slices.Concat(d.offline, remove, apply) // after it has got its IP
 	case !room:

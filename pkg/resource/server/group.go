@@ -19,15 +19,18 @@ func planGroup(f facts, d *draft) error {
 		}
 		d.offline, d.after.PlacementGroup = append(d.offline, join), f.group.Name
 		d.mustBeOff(join.action)
-		claimGroup(f, d)
+		return claimGroup(f, d)
 	case current != nil && is(f.want.PlacementGroup, ""):
 		d.early, d.after.PlacementGroup = append(d.early, edit{action: leaveGroup{current}}), ""
 	}
 	return nil
 }
 
-func claimGroup(f facts, d *draft) {
-	d.claimRoom(hcloud.ErrorCodeServiceError, fmt.Sprintf("placement group %q", f.group.Name), len(f.group.Servers), hetzner.MaxInPlacementGroup)
+func claimGroup(f facts, d *draft) error {
+	if f.group != nil {
+		d.claimRoom(hcloud.ErrorCodeServiceError, fmt.Sprintf("placement group %q", f.group.Name), len(f.group.Servers), hetzner.MaxInPlacementGroup)
+	}
+	return nil
 }
 
 type joinGroup struct{ group *hcloud.PlacementGroup }

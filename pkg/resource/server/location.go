@@ -6,6 +6,7 @@ import (
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
+	"github.com/hstage/hstage/pkg/converge"
 	"github.com/hstage/hstage/pkg/hetzner"
 )
 
@@ -41,7 +42,7 @@ func usableLocations(f facts) ([]*hcloud.Location, error) {
 
 func checkSold(f facts, location string) error {
 	if err := hetzner.OfferOf(f.serverType, location).Check(f.now); err != nil {
-		return hetzner.Invalid("server_type", "%s", err.Error())
+		return converge.About("server_type", hetzner.Invalid("server_type", "%s", err.Error()))
 	}
 	return nil
 }

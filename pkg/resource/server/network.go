@@ -11,6 +11,7 @@ import (
 
 	"github.com/hstage/hstage/pkg/converge"
 	"github.com/hstage/hstage/pkg/hetzner"
+	"github.com/hstage/hstage/pkg/resource/network"
 )
 
 // On one server. The API's reference gives no limit, so this only orders steps.
@@ -70,7 +71,7 @@ func planAttachment(f facts, d *draft, want attach) []edit {
 	if want.Aliases == nil {
 		want.Aliases = slices.DeleteFunc(slices.Clone(have.Aliases), func(alias netip.Addr) bool { return alias == want.IP })
 	}
-	if !want.accepts(have.IP) {
+	if !want.Accepts(have.IP) {
 		d.after.attach(want.network, want.IP, want.Aliases)
 		return []edit{{action: detach{have}, effect: disruption(f)}, {action: want, undo: have}}
 	}
@@ -85,14 +86,14 @@ func planAttachment(f facts, d *draft, want attach) []edit {
 }
 
 // currentAttachment returns the action that gives a server the addresses that it has in a network.
-func currentAttachment(s *hcloud.Server, network *hcloud.Network) attach {
-	have := hetzner.Attachment(s, network.ID)
-	return attach{network, Attachment{IP: hetzner.Addr(have.IP), Aliases: addrs(have.Aliases)}}
+func currentAttachment(s *hcloud.Server, in *hcloud.Network) attach {
+	have := hetzner.Attachment(s, in.ID)
+	return attach{in, network.Attachment{IP: hetzner.Addr(have.IP), Aliases: addrs(have.Aliases)}}
 }
 
 type attach struct {
 	network *hcloud.Network
-	Attachment
+	network.Attachment
 }
 
 func (a attach) String() string {
@@ -104,28 +105,15 @@ func (a attach) String() string {
 
 func (a attach) done(s seen) bool {
 	have := hetzner.Attachment(s.Server, s.ids.Of(a.network.ID))
-	return have != nil && a.accepts(hetzner.Addr(have.IP))
+	return have != nil && a.Accepts(hetzner.Addr(have.IP))
 }
 
 func (a attach) send(ctx context.Context, j *converge.Job, s *hcloud.Server) (converge.Sent, error) {
 	opts := hcloud.ServerAttachToNetworkOpts{Network: &hcloud.Network{ID: j.IDs.Of(a.network.ID)}, IP: a.IP.AsSlice(), AliasIPs: netIPs(a.Aliases)}
 	if a.Range.IsValid() {
-		opts.IPRange = &net.IPNet{IP: a.Range.Addr().AsSlice(), Mask: net.CIDRMask(a.Range.Bits(), 32)}
+		opts.IPRange = hetzner.IPNet(a.Range)
 	}
 	return converge.Action(j.Client.Server.AttachToNetwork(ctx, s, opts))
-}
-
-// plain reports whether any address will do, so that the request that creates a server can attach it.
-func (a attach) plain() bool { return !a.IP.IsValid() && !a.Range.IsValid() && len(a.Aliases) == 0 }
-
-// accepts reports whether ip may be the server's own address.
-func (a attach) accepts(ip netip.Addr) bool {
-	return (!a.IP.IsValid() || a.IP == ip) && (!a.Range.IsValid() || a.Range.Contains(ip)) && !slices.Contains(a.Aliases, ip)
-}
-
-// lacking returns the particular addresses that are asked for and that a server, which may be nil, does not have.
-func (a attach) lacking(s *hcloud.Server) []netip.Addr {
-	return slices.DeleteFunc(append([]netip.Addr{a.IP}, a.Aliases...), func(ip netip.Addr) bool { return !ip.IsValid() || hasAddress(s, a.network, ip) })
 }
 
 func (a attach) sameNetwork(other attach) bool { return a.network.ID == other.network.ID }

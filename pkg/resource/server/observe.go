@@ -11,6 +11,8 @@ import (
 
 	"github.com/hstage/hstage/pkg/converge"
 	"github.com/hstage/hstage/pkg/hetzner"
+	"github.com/hstage/hstage/pkg/resource"
+	"github.com/hstage/hstage/pkg/resource/network"
 )
 
 // facts is all that a plan is made from. A reference is resolved only where it matters: serverType, for one,
@@ -39,43 +41,37 @@ type facts struct {
 	attachedVolumes  []*hcloud.Volume   // known only if volumes are wanted
 	backups          []*hcloud.Image    // known only if they are not to be kept
 
-	// Who else may hold a private address that is wanted, or depend on a public one that is not.
-	neighbours []*hcloud.Server
-	balancers  []*hcloud.LoadBalancer
-	claimed    map[int64][]string // by network: the addresses that the run's plans ask for
+	pools     map[int64]network.Pool // of the wanted networks
+	balancers []*hcloud.LoadBalancer // known only if its public IPv4 is to go
 }
 
-// An observer looks up the facts on one topic. All run in one round, so none may rely on another's.
-type observer func(*converge.View, *facts) error
+// An observer looks up the facts on one option. All run in one round, so none may rely on another's.
+type observer struct {
+	key     string
+	observe func(*converge.View, *facts) error
+}
 
 func observe(v *converge.View, f *facts) error {
-	observers := []observer{observeTypeAndImage, observeGroup, observePrimaryIPs, observeNetworks, observeKeys, observeVolumes, observeFirewalls}
-	switch {
-	case f.want.State == Absent:
-		f.want.Networks = nil
-		observers = []observer{observeNetworks, observeNameOwner, observeBackups}
-	case f.server == nil:
-		observers = append(observers, observeLocations)
-	default:
-		observers = append(observers, observeNameOwner, observeBackups)
+	observers := []observer{
+		{"", observeTypeAndImage}, {"placement_group", observeGroup}, {"", observePrimaryIPs}, {"private_networks", observeNetworks},
+		{"ssh_keys", observeKeys}, {"volumes", observeVolumes}, {"firewalls", observeFirewalls},
 	}
-	var first error
+	if f.want.State == Absent {
+		f.want.Networks, observers = nil, []observer{{"", observeNetworks}}
+	}
+	if f.server == nil && f.want.State != Absent {
+		observers = append(observers, observer{"", observeLocations})
+	} else {
+		observers = append(observers, observer{"name", observeNameOwner}, observer{"backups", observeBackups})
+	}
+	var problems converge.Problems
 	for _, observer := range observers {
-		first = cmp.Or(first, observer(v, f))
+		problems.Add(observer.key, observer.observe(v, f))
 	}
-	if first == nil && v.Complete() && f.want.State != Absent {
-		observeNeighbours(v, f)
+	if problems == nil && v.Complete() && f.server != nil {
+		observeBalancers(v, f)
 	}
-	return first
-}
-
-// one resolves a single reference; "" is none.
-func one[T any](v *converge.View, kind hetzner.Kind[T], ref string) (*T, error) {
-	if ref == "" {
-		return nil, nil
-	}
-	found, _, err := converge.Resolve(v, kind, []string{ref})
-	return cmp.Or(found...), err
+	return problems.Err()
 }
 
 // distinct drops what a list names twice.
@@ -90,19 +86,21 @@ func distinct[T any](kind hetzner.Kind[T], items []*T) []*T {
 }
 
 func observeTypeAndImage(v *converge.View, f *facts) (err error) {
+	var problems converge.Problems
 	answered := v.Watch()
 	// A type that is no longer sold cannot be looked up, but servers keep it.
 	if f.server == nil || !hetzner.RefersTo(f.want.Type, f.server.ServerType.ID, f.server.ServerType.Name) {
-		f.serverType, err = one(v, hetzner.ServerTypes, f.want.Type)
+		f.serverType, err = converge.One(v, hetzner.ServerTypes, f.want.Type)
+		problems.Add("server_type", err)
 	}
-	if err != nil || f.want.Image == "" || f.server != nil && f.want.State != Rebuild {
-		return err
+	if f.want.Image == "" || f.server != nil && f.want.State != Rebuild {
+		return problems.Err()
 	}
 	named := hetzner.Images.All(v.View, url.Values{"name": {f.want.Image}, "include_deprecated": {"true"}})
 	if !answered() {
 		return nil
 	}
-	serverType := f.serverType
+	serverType := cmp.Or(f.serverType, &hcloud.ServerType{})
 	if f.server != nil {
 		serverType = f.server.ServerType
 	}
@@ -116,9 +114,9 @@ func observeTypeAndImage(v *converge.View, f *facts) (err error) {
 		f.image = hetzner.Images.WithID(v.View, hetzner.ParseID(f.want.Image))
 	}
 	if f.image == nil && answered() {
-		return hetzner.Images.Missing(f.want.Image, hetzner.Images.All(v.View, url.Values{"type": {"system", "app"}})...)
+		problems.Add("image", hetzner.Images.Missing(f.want.Image, hetzner.Images.All(v.View, url.Values{"type": {"system", "app"}})...))
 	}
-	return nil
+	return problems.Err()
 }
 
 func observeGroup(v *converge.View, f *facts) (err error) {
@@ -126,8 +124,19 @@ func observeGroup(v *converge.View, f *facts) (err error) {
 	if ref == nil || f.server != nil && f.server.PlacementGroup != nil && hetzner.RefersTo(*ref, f.server.PlacementGroup.ID, f.server.PlacementGroup.Name) {
 		return nil
 	}
-	f.group, err = one(v, hetzner.PlacementGroups, *ref)
-	return err
+	if f.group, err = converge.One(v, hetzner.PlacementGroups, *ref); f.group == nil {
+		return err
+	}
+	f.group = new(*f.group)
+	f.group.Servers = slices.DeleteFunc(slices.Clone(f.group.Servers), func(member int64) bool {
+		after, planned := converge.Planned(v, hetzner.Servers, member)
+		leaves := planned && (after == nil || after.PlacementGroup == nil || after.PlacementGroup.ID != f.group.ID)
+		if leaves {
+			v.WaitFor(hetzner.Servers.Name, member) // it may make the room that is needed
+		}
+		return leaves
+	})
+	return nil
 }
 
 func observePrimaryIPs(v *converge.View, f *facts) error {
@@ -142,7 +151,8 @@ func observePrimaryIPs(v *converge.View, f *facts) error {
 	ips, _, err := converge.Resolve(v, hetzner.PrimaryIPs, refs)
 	f.primaryIPs = map[hcloud.PrimaryIPType]*hcloud.PrimaryIP{}
 	for i, ip := range ips {
-		if ip.AssigneeID != 0 && !isHeldBy(v, f, ip.AssigneeID) {
+		holds := func(s *hcloud.Server) bool { return s.PublicNet.IPv4.ID == ip.ID || s.PublicNet.IPv6.ID == ip.ID }
+		if ip.AssigneeID != 0 && ip.AssigneeType == hetzner.Servers.Name && !isHeldBy(v, f, ip.AssigneeID, holds) {
 			ip = new(*ip)
 			ip.AssigneeID = 0
 		}
@@ -160,7 +170,7 @@ func observeVolumes(v *converge.View, f *facts) error {
 	}
 	wanted, attached, err := converge.Resolve(v, hetzner.Volumes, f.want.Volumes, held...)
 	for i, volume := range wanted {
-		if volume.Server != nil && !isHeldBy(v, f, volume.Server.ID) {
+		if volume.Server != nil && !isHeldBy(v, f, volume.Server.ID, nil) {
 			wanted[i] = new(*volume)
 			wanted[i].Server = nil
 		}
@@ -171,8 +181,8 @@ func observeVolumes(v *converge.View, f *facts) error {
 
 // isHeldBy reports whether what names a server as its holder will stay with it. For some seconds Hetzner
 // still names a server that is deleted.
-func isHeldBy(v *converge.View, f *facts, holder int64) bool {
-	return f.server != nil && holder == f.server.ID || isOther(f, hetzner.Servers.WithID(v.View, holder))
+func isHeldBy(v *converge.View, f *facts, holder int64, holds func(*hcloud.Server) bool) bool {
+	return f.server != nil && holder == f.server.ID || isOther(f, resource.Stays(v, hetzner.Servers, holder, holds))
 }
 
 // isOther reports whether a server is here to stay, and is not ours. Another run may have just created ours.
@@ -192,12 +202,13 @@ func observeNetworks(v *converge.View, f *facts) error {
 		}
 	}
 	wanted, attached, err := converge.Resolve(v, hetzner.Networks, refs, held...)
-	f.attachedNetworks, f.claimed = attached, map[int64][]string{}
-	for i, network := range wanted {
+	f.attachedNetworks, f.pools = attached, map[int64]network.Pool{}
+	member := cmp.Or(hetzner.Servers.Entry(f.server), &hetzner.Entry{Kind: hetzner.Servers.Name, ID: addressOf(*f).ID, Name: f.want.Name})
+	for i, found := range wanted {
 		// A plain mention of a network counts once.
-		a := attach{network, f.want.Networks[i]}
-		if !a.plain() || !slices.ContainsFunc(f.attachments, a.sameNetwork) {
-			f.attachments, f.claimed[network.ID] = append(f.attachments, a), v.Claimed(networkTitle(network))
+		a := attach{found, f.want.Networks[i]}
+		if !a.Plain() || !slices.ContainsFunc(f.attachments, a.sameNetwork) {
+			f.attachments, f.pools[found.ID] = append(f.attachments, a), network.ReadPool(v, found, *member, a.Attachment)
 		}
 	}
 	return err
@@ -250,7 +261,7 @@ func observeLocations(v *converge.View, f *facts) error {
 	f.location = hetzner.Locations.Pick(all, cmp.Or(want.Location, want.datacenterLocation()))
 	switch {
 	case want.Location != "" && f.location == nil:
-		return hetzner.Locations.Missing(want.Location, all...)
+		return converge.About("location", hetzner.Locations.Missing(want.Location, all...))
 	case want.Location == "" && want.Datacenter != "" && (f.location == nil || f.location.Name != want.datacenterLocation()):
 		return hetzner.Refuse(hcloud.ErrorCodeNotFound, "resource (datacenter) does not exist: %s", want.Datacenter)
 	}
@@ -258,7 +269,7 @@ func observeLocations(v *converge.View, f *facts) error {
 	if f.locations, _, err = converge.Resolve(v, hetzner.Locations, want.Fallbacks); f.location == nil && len(want.Fallbacks) == 0 {
 		f.locations = all
 	}
-	return err
+	return converge.About("fallback_locations", err)
 }
 
 func observeNameOwner(v *converge.View, f *facts) error {
@@ -268,21 +279,15 @@ func observeNameOwner(v *converge.View, f *facts) error {
 	return nil
 }
 
-// observeNeighbours finds who might be in the way of a change of address. It needs the other facts.
-func observeNeighbours(v *converge.View, f *facts) {
-	servers, balancers := false, false
-	if current, named := PrimaryIP(f.server, hcloud.PrimaryIPTypeIPv4), f.primaryIPs[hcloud.PrimaryIPTypeIPv4]; current != nil {
-		balancers = len(f.server.LoadBalancers) > 0 && (f.want.IPv4.None() || named != nil && named.ID != current.ID)
-	}
-	for _, a := range f.attachments {
-		if len(a.lacking(f.server)) > 0 || len(f.claimed[a.network.ID]) > 0 {
-			servers, balancers = servers || len(a.network.Servers) > 0, balancers || len(a.network.LoadBalancers) > 0
+// observeBalancers finds who depends on an address that the server is to lose. It needs the other facts.
+func observeBalancers(v *converge.View, f *facts) {
+	current, named := PrimaryIP(f.server, hcloud.PrimaryIPTypeIPv4), f.primaryIPs[hcloud.PrimaryIPTypeIPv4]
+	switch {
+	case f.want.State == Absent:
+		for _, balancer := range f.server.LoadBalancers {
+			v.WaitFor(hetzner.LoadBalancers.Name, balancer.ID)
 		}
-	}
-	if servers {
-		f.neighbours = hetzner.Servers.All(v.View, nil)
-	}
-	if balancers {
-		f.balancers = hetzner.LoadBalancers.All(v.View, nil)
+	case current != nil && len(f.server.LoadBalancers) > 0 && (f.want.IPv4.None() || named != nil && named.ID != current.ID):
+		f.balancers = converge.Holders(v, hetzner.LoadBalancers, func(b *hcloud.LoadBalancer) bool { return targetsPublicly(b.Targets, f.server.ID) })
 	}
 }

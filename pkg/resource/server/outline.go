@@ -10,11 +10,9 @@ import (
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
+	"github.com/hstage/hstage/pkg/converge"
 	"github.com/hstage/hstage/pkg/hetzner"
 )
-
-// Unknown stands in an Outline for a value that Hetzner will choose.
-const Unknown = "(chosen by Hetzner)"
 
 // Outline is a server as a diff shows it. Its lists are sorted.
 type Outline struct {
@@ -71,7 +69,7 @@ func outline(f facts) *Outline {
 }
 
 func (o *Outline) attach(network *hcloud.Network, ip netip.Addr, aliases []netip.Addr) {
-	private := PrivateNetwork{Name: network.Name, IP: Unknown, Aliases: sortedText(aliases)}
+	private := PrivateNetwork{Name: network.Name, IP: converge.Unknown, Aliases: sortedText(aliases)}
 	if ip.IsValid() {
 		private.IP = ip.String()
 	}
@@ -120,6 +118,8 @@ func Address(ip *hcloud.PrimaryIP) string {
 	switch {
 	case ip == nil:
 		return ""
+	case ip.IP == nil:
+		return converge.Unknown
 	case ip.Type == hcloud.PrimaryIPTypeIPv6 && ip.Network != nil:
 		return ip.Network.String()
 	}

@@ -21,20 +21,25 @@ func (s Spec) Plan(v *converge.View) (converge.Plan, error) {
 		f.server = hetzner.Servers.Named(v.View, s.Name)
 	}
 	none := converge.Plan{Address: addressOf(f)}
+	var problems converge.Problems
 	switch {
 	case !v.Complete():
 		return none, nil
 	case f.server != nil && inTransition(f.server):
 		return none, converge.Busy{Reason: fmt.Sprintf("server %q is still %s", f.server.Name, f.server.Status)}
+	case f.server == nil && s.State != Absent && s.ID != nil:
+		return none, hetzner.Servers.Missing(fmt.Sprint(*s.ID))
 	case f.server == nil && s.State != Absent:
-		if err := checkCreatable(s); err != nil {
-			return none, err
-		}
+		problems.Add("", checkCreatable(s))
 	case f.server != nil && (hasLabel(f.server, ResumeLabel) || hasLabel(f.server, HaltLabel) || s.since != nil):
 		f.history = historyOf(v.View, f.server.ID)
 	}
-	if err := observe(v, &f); err != nil || !v.Complete() {
-		return none, err
+	if problems.Add("", observe(v, &f)); !v.Complete() {
+		return none, nil
+	}
+	if problems != nil {
+		problems.Add("private_networks", claimAddresses(f, &draft{})) // it needs no other fact
+		return none, problems
 	}
 	plan, err := decide(f)
 	// The record does not show a running action, and asking costs a request: only a plan with actions of its own does.
@@ -68,7 +73,7 @@ func addressOf(f facts) converge.Address {
 func decide(f facts) (converge.Plan, error) {
 	d := &draft{Plan: converge.Plan{Address: addressOf(f)}}
 	var err error
-	switch f.attachments, err = pinAddresses(f); {
+	switch f.attachments, err = chooseAddresses(f); {
 	case err != nil:
 	case f.want.State == Absent:
 		err = planDeletion(f, d)
@@ -84,12 +89,12 @@ func decide(f facts) (converge.Plan, error) {
 		return converge.Plan{Address: d.Address}, err
 	}
 	if d.before != nil {
-		d.Before, d.Holds = d.before, holds(f)
+		d.Before = d.before
 	}
 	if d.after != nil {
-		d.After = d.after
+		d.After, d.Record = d.after, record(f, d)
 	}
-	d.Remaining, d.Secret = remaining(f), *cmp.Or(f.want.UserData, new(""))
+	d.Remaining, d.Turns, d.Secret = remaining(f), f.want.Turns, *cmp.Or(f.want.UserData, new(""))
 	return d.Plan, nil
 }
 
@@ -114,37 +119,11 @@ func remaining(f facts) Spec {
 	return s
 }
 
-// holds lists what cannot be deleted before the server has left it.
-func holds(f facts) (held []converge.Address) {
-	add := func(kind string, id int64, part string) {
-		held = append(held, converge.Address{Kind: kind, ID: id, Part: part})
-	}
-	for _, attachment := range f.server.PrivateNet {
-		network := networkOf(attachment, f.attachedNetworks)
-		add(hetzner.Networks.Name, network.ID, "")
-		add(hetzner.Networks.Name, network.ID, subnetOf(network, hetzner.Addr(attachment.IP)).String())
-	}
-	for _, status := range f.server.PublicNet.Firewalls {
-		add(hetzner.Firewalls.Name, status.Firewall.ID, "")
-	}
-	for _, volume := range f.server.Volumes {
-		add(hetzner.Volumes.Name, volume.ID, "")
-	}
-	for _, family := range families {
-		if ip := PrimaryIP(f.server, family); ip != nil {
-			add(hetzner.PrimaryIPs.Name, ip.ID, "")
-		}
-	}
-	if group := f.server.PlacementGroup; group != nil {
-		add(hetzner.PlacementGroups.Name, group.ID, "")
-	}
-	return held
-}
-
 // draft is a plan while its topics add to it.
 type draft struct {
 	converge.Plan
 	before, after *Outline
+	location      *hcloud.Location // where a new server is likely to be, or nil
 
 	// The edits of an update, in the order that they are made around its one stop.
 	early   []edit // with the power as it is
@@ -162,16 +141,23 @@ type edit struct {
 	undo   action // puts back what was taken away to make room for it, should it fail
 }
 
-// A topic adds to a draft what one part of the Spec asks for.
-type topic func(facts, *draft) error
+// A topic adds to a draft what one option of the Spec asks for.
+type topic struct {
+	key  string
+	plan func(facts, *draft) error
+}
 
-func (d *draft) add(f facts, topics ...topic) error {
+// add returns the problems of all the topics.
+func (d *draft) add(f facts, topics []topic) error {
+	var problems converge.Problems
 	for _, topic := range topics {
-		if err := topic(f, d); err != nil {
-			return err
+		claimed := len(d.Claims)
+		problems.Add(topic.key, topic.plan(f, d))
+		for i := claimed; i < len(d.Claims); i++ {
+			d.Claims[i].Key = topic.key
 		}
 	}
-	return nil
+	return problems.Err()
 }
 
 func (d *draft) warn(format string, args ...any) {

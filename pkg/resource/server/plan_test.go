@@ -10,6 +10,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/hstage/hstage/pkg/converge"
+	"github.com/hstage/hstage/pkg/resource/network"
 )
 
 func ipRange(text string) *net.IPNet {
@@ -49,7 +50,7 @@ func private(f *facts)   { f.server.PublicNet.IPv4 = hcloud.ServerPublicNetIPv4{
 func protected(f *facts) { f.server.Protection = hcloud.ServerProtection{Delete: true, Rebuild: true} }
 func hasVolume(f *facts) { f.server.Volumes = []*hcloud.Volume{{ID: 9}} }
 func noIPv4(f *facts)    { f.want.IPv4.Enable = new(false) }
-func noNetwork(f *facts) { f.want.Networks = []Attachment{} }
+func noNetwork(f *facts) { f.want.Networks = []network.Attachment{} }
 func larger(f *facts)    { f.serverType = serverType(2, "cx43", 160, hcloud.ArchitectureX86) }
 
 func state(s State) func(*facts) { return func(f *facts) { f.want.State = s } }
@@ -67,8 +68,13 @@ func backupsOff(f *facts) {
 
 func address(ip string) func(*facts) {
 	return func(f *facts) {
-		f.want.Networks = []Attachment{{Network: lan.Name, IP: netip.MustParseAddr(ip)}}
+		f.want.Networks = []network.Attachment{{Network: lan.Name, IP: netip.MustParseAddr(ip)}}
 		f.attachments = []attach{{lan, f.want.Networks[0]}}
+		pool := network.Pool{Network: lan}
+		if f.server != nil {
+			pool.Own = addrs([]net.IP{f.server.PrivateNet[0].IP})
+		}
+		f.pools = map[int64]network.Pool{lan.ID: pool}
 	}
 }
 
@@ -96,9 +102,9 @@ func TestPlans(t *testing.T) {
 		"needs an interface":             {given: given{missing, noIPv4, func(f *facts) { f.want.IPv6.Enable = new(false) }}, refusal: "neither a public IP nor"},
 
 		"a resize needs consent":    {given: given{larger}, refusal: "must be off to resize to cx43"},
-		"a resize":                  {given: given{larger, allowStop}, changes: "shut down, resize to cx43, start", effects: converge.Disrupts},
+		"a resize":                  {given: given{larger, allowStop}, changes: "shut down, resize to cx43, start", effects: converge.Disrupts | converge.Stops},
 		"a resize while off":        {given: given{larger, off}, changes: "resize to cx43"},
-		"changes share one stop":    {given: given{larger, noIPv4, allowStop}, changes: "shut down, unassign 203.0.113.4, resize to cx43, start", effects: converge.Disrupts},
+		"changes share one stop":    {given: given{larger, noIPv4, allowStop}, changes: "shut down, unassign 203.0.113.4, resize to cx43, start", effects: converge.Disrupts | converge.Stops},
 		"a disk cannot shrink":      {given: given{allowStop, func(f *facts) { f.serverType = serverType(2, "cx23", 40, hcloud.ArchitectureX86) }}, refusal: "cannot shrink"},
 		"an architecture is fixed":  {given: given{allowStop, func(f *facts) { f.serverType = serverType(2, "cax31", 160, hcloud.ArchitectureARM) }}, refusal: "its architecture is x86"},
 		"a crashed run is finished": {given: given{off, func(f *facts) { f.server.Labels = map[string]string{ResumeLabel: ""} }}, changes: "start"},
@@ -119,7 +125,7 @@ func TestPlans(t *testing.T) {
 		"a protected rebuild": {given: given{state(Rebuild), image, protected}, refusal: "protected"},
 
 		"a deletion":                  {given: given{state(Absent)}, changes: "delete", effects: converge.Deletes},
-		"shuts down for a volume":     {given: given{state(Absent), hasVolume}, changes: "shut down, delete", effects: converge.Disrupts | converge.Deletes},
+		"shuts down for a volume":     {given: given{state(Absent), hasVolume}, changes: "shut down, delete", effects: converge.Disrupts | converge.Stops | converge.Deletes},
 		"a protected deletion":        {given: given{state(Absent), protected}, refusal: "protected"},
 		"an id and a name that clash": {given: given{state(Absent), func(f *facts) { f.want.ID, f.want.Name = &f.server.ID, "db" }}, refusal: `is named "web"`},
 	} {

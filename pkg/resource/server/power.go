@@ -31,7 +31,7 @@ func shutdownLimit(want Spec) time.Duration {
 // stopSteps shut the server down, and cut its power only where the user has set a time for that. They are
 // skipped or ended once another run has met all of purpose.
 func stopSteps(f facts, d *draft, purpose []condition) []converge.Step {
-	s, timeout, effect := targetOf(f), f.want.ShutdownTimeout, converge.Disrupts
+	s, timeout, effect := targetOf(f), f.want.ShutdownTimeout, converge.Disrupts|converge.Stops
 	if startedByChange(f) {
 		effect = 0
 	}

@@ -14,13 +14,14 @@ import (
 	"github.com/hstage/hstage/pkg/hetzner"
 )
 
-func claimNewIPs(f facts, d *draft) (err error) {
+func claimNewIPs(f facts, d *draft) error {
+	var problems converge.Problems
 	for _, family := range families {
 		if ip := f.primaryIPs[family]; ip != nil {
-			err = cmp.Or(err, claimIP(d, ip, family, hcloud.ErrorCodePrimaryIPAssigned))
+			problems.Add(string(family), claimIP(d, ip, family, hcloud.ErrorCodePrimaryIPAssigned))
 		}
 	}
-	return err
+	return problems.Err()
 }
 
 // claimIP takes the code for an IP in use, which differs between creating and assigning.
@@ -30,7 +31,7 @@ func claimIP(d *draft, ip *hcloud.PrimaryIP, family hcloud.PrimaryIPType, inUse 
 	}
 	// Another run may have assigned it to this server since we read that.
 	if ip.AssigneeID != 0 && ip.AssigneeID != d.Address.ID {
-		return hetzner.Refuse(inUse, "primary IP %q is in use by server %d; unassign it there first", ip.Name, ip.AssigneeID)
+		return hetzner.Refuse(inUse, "primary IP %q is in use by %s %d; unassign it there first", ip.Name, hetzner.Words(ip.AssigneeType), ip.AssigneeID)
 	}
 	d.claim(inUse, "primary IP %q", ip.Name)
 	return nil
@@ -51,7 +52,7 @@ func planPublicIPs(f facts, d *draft) error {
 		switch {
 		case named != nil && (current == nil || current.ID != named.ID):
 			if err := cmp.Or(claimIP(d, named, family, hcloud.ErrorCodePrimaryIPAlreadyAssigned), checkIPLocation(named, f.server.Location)); err != nil {
-				return err
+				return converge.About(string(family), err)
 			}
 			get.action = assignIP{named}
 			d.after.setAddress(family, Address(named))
@@ -64,7 +65,7 @@ func planPublicIPs(f facts, d *draft) error {
 			d.Warnings = append(d.Warnings, AllowStop.For(fmt.Errorf("enable_%s: true is not applied, because server %q must be off for it", family, d.after.Name)))
 		default:
 			get.action = addIP{family}
-			d.after.setAddress(family, Unknown)
+			d.after.setAddress(family, converge.Unknown)
 		}
 		if current != nil {
 			if err := freeIP(f, d, current); err != nil {
@@ -89,13 +90,11 @@ func keepsAnInterface(f facts, d *draft) bool {
 
 func freeIP(f facts, d *draft, ip *hcloud.PrimaryIP) error {
 	if ip.Type == hcloud.PrimaryIPTypeIPv4 {
-		for _, balancer := range f.balancers {
-			if targetsPublicly(balancer.Targets, f.server.ID) {
-				return hetzner.Refuse(hcloud.ErrorCodeServerIsLoadBalancerTarget,
-					"server %q must keep %s: load balancer %q sends traffic there", f.server.Name, Address(ip), balancer.Name)
-			}
+		if len(f.balancers) > 0 {
+			return hetzner.Refuse(hcloud.ErrorCodeServerIsLoadBalancerTarget,
+				"server %q must keep %s: load balancer %q sends traffic there; change that target in an earlier run", f.server.Name, Address(ip), f.balancers[0].Name)
 		}
-		d.warn("primary IP %s is kept after it leaves server %q, and billed until you delete it", Address(ip), d.after.Name)
+		d.Warnings = append(d.Warnings, DeleteOldIP.For(fmt.Errorf("primary IP %s is kept after it leaves server %q, and billed until you delete it", Address(ip), d.after.Name)))
 	}
 	d.offline = append(d.offline, edit{action: unassignIP{ip}})
 	d.mustBeOff(unassignIP{ip})
@@ -110,7 +109,13 @@ func targetsPublicly(targets []hcloud.LoadBalancerTarget, server int64) bool {
 
 type assignIP struct{ ip *hcloud.PrimaryIP }
 
-func (a assignIP) String() string { return "assign " + Address(a.ip) }
+// String names a stage's IP, whose address may not be known when it is planned.
+func (a assignIP) String() string {
+	if a.ip.Labels[hetzner.StageLabel] != "" {
+		return "assign " + a.ip.Name
+	}
+	return "assign " + Address(a.ip)
+}
 
 func (a assignIP) done(s seen) bool {
 	current := PrimaryIP(s.Server, a.ip.Type)

@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"net/netip"
 	"strings"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 
 	"github.com/hstage/hstage/pkg/converge"
 	"github.com/hstage/hstage/pkg/hetzner"
+	"github.com/hstage/hstage/pkg/resource/network"
 )
 
 // State says whether a server exists, and what happens to its power.
@@ -46,7 +46,7 @@ const (
 	AllowPowerCut        converge.Remedy = "allow a power cut"
 	AllowBackupLoss      converge.Remedy = "allow the loss of backups"
 	AllowDeprecatedImage converge.Remedy = "allow a deprecated image"
-	UnprotectFirst       converge.Remedy = "lift the protection in an earlier run"
+	DeleteOldIP          converge.Remedy = "delete the IP that a server has given up"
 	KeepAnInterface      converge.Remedy = "keep an interface"
 	ChoosePower          converge.Remedy = "say which way the power should be"
 )
@@ -70,7 +70,7 @@ type Spec struct {
 
 	Labels         map[string]string
 	Firewalls      []string
-	Networks       []Attachment
+	Networks       []network.Attachment
 	PlacementGroup *string
 	IPv4, IPv6     PublicIP
 	Backups        *bool
@@ -80,6 +80,11 @@ type Spec struct {
 	AllowStop       bool
 	AllowDataLoss   bool
 	ShutdownTimeout *time.Duration // nil if the power may not be cut
+	Turns           converge.Turns
+
+	KeepRescue      bool // leave the rescue system as it is, whatever Rescue says
+	NoteUserData    bool // give a new server the UserDataLabel, and warn if an existing one's differs
+	DirectFirewalls bool // apply each of Firewalls even where a label selector does already
 
 	// For a plan that is made again during a run.
 	isNew bool   // the run set out to create it
@@ -104,6 +109,11 @@ func (s Spec) datacenterLocation() string {
 	return cmp.Or(datacenterIDs[s.Datacenter], name)
 }
 
+// PreferredLocation returns where a new server is tried first, or "" for anywhere.
+func (s Spec) PreferredLocation() string {
+	return cmp.Or(append([]string{s.Location, s.datacenterLocation()}, s.Fallbacks...)...)
+}
+
 var families = []hcloud.PrimaryIPType{hcloud.PrimaryIPTypeIPv4, hcloud.PrimaryIPTypeIPv6}
 
 func (s Spec) publicIP(family hcloud.PrimaryIPType) PublicIP {
@@ -111,14 +121,6 @@ func (s Spec) publicIP(family hcloud.PrimaryIPType) PublicIP {
 		return s.IPv4
 	}
 	return s.IPv6
-}
-
-// Attachment is a place in a private network.
-type Attachment struct {
-	Network string
-	IP      netip.Addr   // zero for any
-	Range   netip.Prefix // zero for any
-	Aliases []netip.Addr
 }
 
 // PublicIP is what is said about one address family.
@@ -141,7 +143,7 @@ func (p PublicIP) named() string {
 // is reports whether an optional value is given, and is want.
 func is[T comparable](value *T, want T) bool { return value != nil && *value == want }
 
-// UserLabels returns a copy of labels without our own.
+// UserLabels returns a copy of labels without those that are only there during a change.
 func UserLabels(labels map[string]string) map[string]string {
 	theirs := map[string]string{}
 	maps.Copy(theirs, labels)
@@ -158,14 +160,6 @@ func hasLabel(server *hcloud.Server, label string) bool {
 func checkName(name string) error {
 	if !hetzner.IsHostName(name) {
 		return hetzner.Invalid("name", "name %q is not a valid host name; use letters, digits, dashes and dots, with at most 63 between dots", name)
-	}
-	return nil
-}
-
-func checkUserData(userData *string) error {
-	const limit = 32 << 10
-	if userData != nil && len(*userData) > limit {
-		return hetzner.Invalid("user_data", "user_data has %d bytes, and Hetzner takes at most %d", len(*userData), limit)
 	}
 	return nil
 }

@@ -96,6 +96,12 @@ func (p setProtection) send(ctx context.Context, j *converge.Job, s *hcloud.Serv
 // planRescue times the rescue system, which the next boot uses up. A boot that the user asks for
 // should enter it; one that only comes with another change should not.
 func planRescue(f facts, d *draft, boots bool) {
+	if f.want.KeepRescue {
+		if f.server.RescueEnabled && boots {
+			d.warn("server %q has the rescue system enabled, and will start into it", d.after.Name)
+		}
+		return
+	}
 	want, enabled, enable := f.want, f.server.RescueEnabled, edit{action: enableRescue{f.sshKeys}}
 	asked := want.State == Restarted || want.State == Started && isOff(f.server) && !hasLabel(f.server, ResumeLabel) && !want.isNew
 	d.after.Rescue = want.Rescue && !asked

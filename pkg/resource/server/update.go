@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/hstage/hstage/pkg/converge"
 	"github.com/hstage/hstage/pkg/hetzner"
+	"github.com/hstage/hstage/pkg/resource"
 )
 
 func planUpdate(f facts, d *draft) error {
@@ -21,8 +23,14 @@ func planUpdate(f facts, d *draft) error {
 	}
 	d.before, d.after = outline(f), outline(f)
 	d.after.Status = finalStatus(f)
-	return d.add(f, planIdentity, planNetworks, planGroup, planPublicIPs, planFirewalls, planVolumes,
-		planResize, planRebuild, planBackups, planProtection, warnOfUnapplied, sequence)
+	if err := d.add(f, []topic{
+		{"name", planIdentity}, {"private_networks", planNetworks}, {"placement_group", planGroup}, {"", planPublicIPs},
+		{"firewalls", planFirewalls}, {"volumes", planVolumes}, {"server_type", planResize}, {"image", planRebuild},
+		{"backups", planBackups}, {"delete_protection", planProtection}, {"", warnOfUnapplied},
+	}); err != nil {
+		return err
+	}
+	return sequence(f, d)
 }
 
 func planIdentity(f facts, d *draft) error {
@@ -37,13 +45,8 @@ func planIdentity(f facts, d *draft) error {
 		change.name, d.after.Name = name, name
 		d.claim(hcloud.ErrorCodeUniquenessError, "the name %q", name)
 	}
-	if labels := UserLabels(f.want.Labels); f.want.Labels != nil && !maps.Equal(labels, d.before.Labels) {
-		change.labels, d.after.Labels = maps.Clone(labels), labels
-		for _, ours := range []string{ResumeLabel, HaltLabel} { // a PUT replaces all
-			if hasLabel(f.server, ours) {
-				change.labels[ours] = labelValue
-			}
-		}
+	if labels := hetzner.KeepOwnLabels(UserLabels(f.want.Labels), f.server.Labels); f.want.Labels != nil && !maps.Equal(labels, f.server.Labels) {
+		change.labels, d.after.Labels = labels, UserLabels(labels)
 	}
 	if change.name != "" || change.labels != nil {
 		d.early = append(d.early, edit{action: change})
@@ -84,13 +87,19 @@ func (u update) send(ctx context.Context, j *converge.Job, s *hcloud.Server) (co
 // such options being ignored, so they are not even looked up.
 func warnOfUnapplied(f facts, d *draft) error {
 	want, have := f.want, f.server
+	differs := func(format string, args ...any) {
+		d.Warnings = append(d.Warnings, resource.Recreate.For(fmt.Errorf(format, args...)))
+	}
 	places := append([]string{cmp.Or(want.Location, want.datacenterLocation())}, want.Fallbacks...)
-	named := cmp.Or(places...)
+	named := want.PreferredLocation()
 	if named != "" && !slices.ContainsFunc(places, func(ref string) bool { return hetzner.RefersTo(ref, have.Location.ID, have.Location.Name) }) {
-		d.warn("server %q is in %s, not in %s; a location applies only at creation", d.after.Name, have.Location.Name, named)
+		differs("server %q is in %s, not in %s; a location applies only at creation", d.after.Name, have.Location.Name, named)
 	}
 	if want.Image != "" && want.State != Rebuild && have.Image != nil && !hetzner.RefersTo(want.Image, have.Image.ID, have.Image.Name) {
-		d.warn("server %q has the image %s, not %s; an image applies only at creation and in a rebuild", d.after.Name, hetzner.ImageTitle(have.Image), want.Image)
+		differs("server %q has the image %s, not %s; an image applies only at creation and in a rebuild", d.after.Name, hetzner.ImageTitle(have.Image), want.Image)
+	}
+	if want.NoteUserData && hasOtherUserData(f) {
+		differs("server %q was made with other user data; user data applies only at creation", d.after.Name)
 	}
 	if want.UpgradeDisk && d.after.Type == d.before.Type && have.PrimaryDiskSize < have.ServerType.Disk {
 		d.warn("server %q has a disk of %d GB, not the %d GB of a %s; upgrade_disk applies only in a resize",

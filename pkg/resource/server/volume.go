@@ -10,8 +10,6 @@ import (
 	"github.com/hstage/hstage/pkg/hetzner"
 )
 
-const maxVolumes = 16
-
 // planVolumes attaches before any boot, so that the server can mount them.
 func planVolumes(f facts, d *draft) error {
 	d.after.Volumes = names(hetzner.Volumes, f.attachedVolumes, f.volumes)
@@ -32,8 +30,8 @@ func planVolumes(f facts, d *draft) error {
 func claimVolumes(f facts, d *draft) error {
 	for _, volume := range f.volumes {
 		switch holder := volume.Server; {
-		case holder == nil && len(d.after.Volumes) > maxVolumes:
-			return hetzner.Refuse(hcloud.ErrorCodeResourceLimitExceeded, "server %q would have %d volumes, and Hetzner allows %d", d.after.Name, len(d.after.Volumes), maxVolumes)
+		case holder == nil && len(d.after.Volumes) > hetzner.MaxVolumes:
+			return hetzner.Refuse(hcloud.ErrorCodeResourceLimitExceeded, "server %q would have %d volumes, and Hetzner allows %d", d.after.Name, len(d.after.Volumes), hetzner.MaxVolumes)
 		case holder == nil:
 			d.claim(hcloud.ErrorCodeVolumeAlreadyAttached, "volume %q", volume.Name)
 		case holder.ID != d.Address.ID:

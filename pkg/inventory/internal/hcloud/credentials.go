@@ -1,15 +1,7 @@
 package hcloud
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"os"
-	"strings"
-
 	"github.com/hstage/hstage/pkg/config"
-	"github.com/hstage/hstage/pkg/hetzner"
-	"github.com/hstage/hstage/pkg/textfile"
 )
 
 // Credentials are the ways in which a config names its project. With none, the environment does.
@@ -20,8 +12,6 @@ type Credentials struct {
 	TokenFile  string `yaml:"api_token_file"`
 	Context    string `yaml:"hcloud_context"`
 }
-
-const maxTokenFile = 64 << 10
 
 func (c Credentials) check(file *config.File, path string) {
 	// Files for older plugins have a key without a value at the top, and leave the token to the environment.
@@ -40,31 +30,4 @@ func (c Credentials) check(file *config.File, path string) {
 	if len(given) > 1 {
 		file.Errorf(config.Join(path, given[1]), "%s and %s both give the token; keep one", given[0], given[1])
 	}
-}
-
-// token returns "" if the config gives none.
-func (c Credentials) token() (string, error) {
-	switch {
-	case c.TokenEnv != "":
-		if token := strings.TrimSpace(os.Getenv(c.TokenEnv)); token != "" {
-			return token, nil
-		}
-		if _, set := os.LookupEnv(c.TokenEnv); set {
-			return "", hetzner.EmptyVariable(c.TokenEnv)
-		}
-		if len(c.TokenEnv) >= 64 { // the length of a token, put here by mistake
-			return "", errors.New("api_token_env must be the name of a variable, not the token")
-		}
-		return "", fmt.Errorf("api_token_env names %s, which is not set", c.TokenEnv)
-	case c.TokenFile != "":
-		text, err := textfile.ReadFile(c.TokenFile, maxTokenFile)
-		if err != nil {
-			return "", fmt.Errorf("api_token_file: %w", err)
-		}
-		if strings.TrimSpace(string(text)) == "" {
-			return "", fmt.Errorf("api_token_file: %s holds no token", c.TokenFile)
-		}
-		return string(text), nil
-	}
-	return cmp.Or(c.Token, c.TokenAlias), nil
 }

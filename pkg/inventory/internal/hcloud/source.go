@@ -1,6 +1,7 @@
 package hcloud
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -22,12 +23,9 @@ func New(settings Settings, common hosts.Settings, timeout time.Duration) (*Sour
 	if err != nil {
 		return nil, err
 	}
-	token, err := settings.Credentials.token()
-	if err != nil {
-		return nil, err
-	}
+	from := settings.Credentials
 	client, err := hetzner.New(hetzner.Options{
-		Token: token, Context: settings.Credentials.Context, UseActiveContext: true,
+		Token: cmp.Or(from.Token, from.TokenAlias), TokenEnv: from.TokenEnv, TokenFile: from.TokenFile, Context: from.Context, UseActiveContext: true,
 		Endpoint: settings.Endpoint, Patience: timeout,
 	})
 	if err != nil {

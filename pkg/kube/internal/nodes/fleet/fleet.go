@@ -1,5 +1,5 @@
-// Package fleet says which Hetzner servers belong to the file's pools, what they cost, and which
-// Kubernetes Node each of them is.
+// Package fleet says which Hetzner servers belong to the file's pools, and which Kubernetes
+// Node each of them is.
 package fleet
 
 import (

@@ -1,13 +1,10 @@
 package fleet
 
 import (
-	"encoding/json"
-	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"testing"
 
-	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+	"github.com/hstage/hstage/pkg/hetzner/price"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -18,7 +15,7 @@ import (
 	"github.com/hstage/hstage/test/bed/simtest"
 )
 
-func readFleet(t *testing.T, servers ...sim.Server) (*Fleet, Prices) {
+func readFleet(t *testing.T, servers ...sim.Server) (*Fleet, price.List) {
 	t.Helper()
 	cloud := simtest.Start(t, sim.Options{}, sim.Network{Name: "other", IPRange: "10.1.0.0/16"}, sim.Network{Name: "demo"})
 	for _, server := range servers {
@@ -38,7 +35,7 @@ func readFleet(t *testing.T, servers ...sim.Server) (*Fleet, Prices) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	prices, err := ReadPrices(t.Context(), client)
+	prices, err := price.Read(t.Context(), client)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -52,44 +49,9 @@ func TestAddressAndCost(t *testing.T) {
 		sim.Server{Name: "c", IPv4: sim.None, IPv6: sim.None, Backups: true},
 	)
 	for i, want := range []string{"203.0.113.7 3.49", "2001:db8:1::1 4.99", "10.0.0.4 3.59"} {
-		if got := fleet.Address(fleet.Members[i]) + " " + prices.Of(fleet.Members[i]).String(); got != want {
+		if got := fleet.Address(fleet.Members[i]) + " " + prices.OfServers(fleet.Members[i]).String(); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
-	}
-}
-
-func TestACostWithoutAPriceIsUnknown(t *testing.T) {
-	const ipv4 = `"primary_ips": [{"type": "ipv6"}, {"type": "ipv4", "prices": [{"location": "fsn1", "price_monthly": {"net": "0.5"}}]}]`
-	for name, test := range map[string]struct{ list, typePrice, want string }{
-		"no floating IP types":    {ipv4 + `, "server_backup": {"percentage": "20"}`, "1.2875", "2.05 2.05"}, // 2.045, which a float rounds down
-		"no IPv4 price":           {`"server_backup": {"percentage": "20"}`, "5", "unknown null"},
-		"no price for backups":    {ipv4, "5", "unknown null"},
-		"no price for the type":   {ipv4 + `, "server_backup": {"percentage": "20"}`, "", "unknown null"},
-		"a price beyond all size": {ipv4 + `, "server_backup": {"percentage": "20"}`, "1e999999999", "unknown null"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-				w.Header().Set("Content-Type", "application/json")
-				fmt.Fprintf(w, `{"pricing": {%s}}`, test.list)
-			}))
-			defer api.Close()
-			client, err := hetzner.New(hetzner.Options{Token: sim.DefaultToken, Endpoint: api.URL + "/v1"})
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer client.Close()
-			prices, err := ReadPrices(t.Context(), client)
-			if err != nil {
-				t.Fatal(err)
-			}
-			server := &hcloud.Server{Location: &hcloud.Location{Name: "fsn1"}, BackupWindow: "22-02", ServerType: &hcloud.ServerType{}}
-			server.PublicNet.IPv4.IP = []byte{203, 0, 113, 7}
-			server.ServerType.Pricings = []hcloud.ServerTypeLocationPricing{{Location: server.Location, Monthly: hcloud.Price{Net: test.typePrice}}}
-			encoded, err := json.Marshal(prices.Of(server))
-			if got := fmt.Sprintf("%s %s", prices.Of(server), encoded); got != test.want || err != nil {
-				t.Errorf("got %s, %v; want %s", got, err, test.want)
-			}
-		})
 	}
 }
 

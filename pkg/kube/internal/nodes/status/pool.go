@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hstage/hstage/pkg/hetzner/price"
+
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	corev1 "k8s.io/api/core/v1"
 
@@ -31,7 +33,7 @@ func poolsOf(facts Facts, w written) []pool {
 		p.servers, p.status = fleet.InGroup(p.group, facts.Fleet.Members, facts.Fleet.Arriving), w.group(p.group)
 		p.counted = len(p.servers) + len(fleet.InGroup(p.group, facts.Fleet.Outsiders))
 		serverType := hetzner.ServerTypes.Pick(facts.ServerTypes, p.ServerType)
-		if fleet.Sold(serverType, p.Location) && hetzner.OfferOf(serverType, p.Location).Check(facts.Now) == nil {
+		if price.Sold(serverType, p.Location) && hetzner.OfferOf(serverType, p.Location).Check(facts.Now) == nil {
 			p.serverType = serverType
 		}
 		pools[i] = p

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hstage/hstage/pkg/hetzner/price"
+
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -32,7 +34,7 @@ type Facts struct {
 	File        *spec.File
 	Now         time.Time
 	Fleet       *fleet.Fleet
-	Prices      fleet.Prices
+	Prices      price.List
 	ServerTypes []*hcloud.ServerType
 	Cluster     *Cluster // nil if it cannot be read
 }
@@ -67,7 +69,7 @@ func Read(ctx context.Context, sources gather.Sources) (*Report, error) {
 	both, _ := parallel.NewGroup(ctx) // neither cancels the other, so that one run reports both errors
 	both.Go(func() error {
 		facts.Fleet, projectErr = fleet.ReadWith(ctx, cloud, file, func(v *hetzner.View) {
-			facts.Prices, facts.ServerTypes = fleet.LookupPrices(v), hetzner.ServerTypes.All(v, nil)
+			facts.Prices, facts.ServerTypes = price.Lookup(v), hetzner.ServerTypes.All(v, nil)
 		})
 		return nil
 	})

@@ -4,6 +4,8 @@ package status
 import (
 	"slices"
 
+	"github.com/hstage/hstage/pkg/hetzner/price"
+
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	corev1 "k8s.io/api/core/v1"
 
@@ -17,8 +19,8 @@ type Report struct {
 	Pools            []Pool       `json:"pools"`
 	RemovedPools     []Servers    `json:"removedPools"` // node groups that the file no longer has
 	Currency         string       `json:"currency"`
-	MonthlyCost      fleet.Cost   `json:"monthlyCost"`
-	MonthlyCostAtMax fleet.Cost   `json:"monthlyCostAtMax"`
+	MonthlyCost      price.Cost   `json:"monthlyCost"`
+	MonthlyCostAtMax price.Cost   `json:"monthlyCostAtMax"`
 	Troubles         []Trouble    `json:"troubles"`
 	PendingPods      []PendingPod `json:"pendingPods"`
 	Warnings         []string     `json:"warnings,omitempty"`
@@ -30,7 +32,7 @@ type Pool struct {
 	Servers
 	Min              int        `json:"min"`
 	Max              int        `json:"max"`
-	MonthlyCostAtMax fleet.Cost `json:"monthlyCostAtMax"`
+	MonthlyCostAtMax price.Cost `json:"monthlyCostAtMax"`
 	Activity         string     `json:"activity,omitempty"`
 }
 
@@ -41,7 +43,7 @@ type Servers struct {
 	Location    string     `json:"location"`
 	Size        int        `json:"size"`
 	Ready       *int       `json:"ready"` // nil without the cluster
-	MonthlyCost fleet.Cost `json:"monthlyCost"`
+	MonthlyCost price.Cost `json:"monthlyCost"`
 	List        []Server   `json:"servers"`
 }
 
@@ -52,7 +54,7 @@ type Server struct {
 	Status      string     `json:"status"`
 	Node        string     `json:"node,omitempty"`
 	Ready       bool       `json:"ready"`
-	MonthlyCost fleet.Cost `json:"monthlyCost"`
+	MonthlyCost price.Cost `json:"monthlyCost"`
 }
 
 // New makes the report.
@@ -141,13 +143,13 @@ func removedPools(facts Facts) []Servers {
 }
 
 func listServers(facts Facts, group string, servers []*hcloud.Server) Servers {
-	row := Servers{Group: console.Line(group), Size: len(servers), MonthlyCost: facts.Prices.Of(servers...), List: []Server{}}
+	row := Servers{Group: console.Line(group), Size: len(servers), MonthlyCost: facts.Prices.OfServers(servers...), List: []Server{}}
 	var nodes []corev1.Node
 	if facts.Cluster != nil {
 		row.Ready, nodes = new(0), facts.Cluster.Nodes
 	}
 	for _, server := range servers {
-		entry := Server{Name: console.Line(server.Name), ID: server.ID, Status: console.Line(string(server.Status)), MonthlyCost: facts.Prices.Of(server)}
+		entry := Server{Name: console.Line(server.Name), ID: server.ID, Status: console.Line(string(server.Status)), MonthlyCost: facts.Prices.OfServers(server)}
 		if node := fleet.NodeOf(server, nodes); node != nil {
 			if entry.Node, entry.Ready = node.Name, fleet.Ready(node); entry.Ready {
 				*row.Ready++

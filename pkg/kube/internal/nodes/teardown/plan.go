@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hstage/hstage/pkg/hetzner/price"
+
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -41,7 +43,7 @@ type Teardown struct {
 	Timeout       time.Duration // for each wait
 
 	// Confirm is asked before the first write, and again about servers that have appeared since.
-	Confirm func(ctx context.Context, machines []Machine, prices fleet.Prices) error
+	Confirm func(ctx context.Context, machines []Machine, prices price.List) error
 	// Waiting tells what for. It may be called concurrently.
 	Waiting func(what string)
 }
@@ -66,7 +68,7 @@ func (m Machine) Name() string {
 type plan struct {
 	objects  []object
 	fleet    *fleet.Fleet
-	prices   fleet.Prices
+	prices   price.List
 	machines []Machine
 }
 
@@ -78,7 +80,7 @@ func (t *Teardown) plan(ctx context.Context) (*plan, error) {
 		return err
 	})
 	group.Go(func() (err error) {
-		p.prices, err = fleet.ReadPrices(ctx, t.Hetzner)
+		p.prices, err = price.Read(ctx, t.Hetzner)
 		return err
 	})
 	group.Go(func() (err error) {

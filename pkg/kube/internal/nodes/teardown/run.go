@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hstage/hstage/pkg/hetzner/price"
+
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -15,7 +17,6 @@ import (
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply"
-	"github.com/hstage/hstage/pkg/kube/internal/nodes/fleet"
 )
 
 // servers is the kind under which a report lists a Hetzner server.
@@ -26,7 +27,7 @@ type Report struct {
 	apply.Report
 	Remaining []*hcloud.Server // of the pools
 	Untouched []*hcloud.Server // those that have a node group's label and are no pool's
-	Prices    fleet.Prices
+	Prices    price.List
 }
 
 // Run returns a Report with an error too, unless it has written nothing.

@@ -1,0 +1,19 @@
+"""Runs hcloud-server's module for stage files."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils.action import BinaryAction
+
+
+class ActionModule(BinaryAction):
+    MODULE = "hstage.hcloud.stage"
+    BINARY = "hcloud-server"
+    FLAGS = ("--module=stage",)
+
+    def on_controller(self, args: dict[str, Any]) -> dict[str, Any]:
+        file = args.get("file")
+        if not file or not isinstance(file, str) or "$" in file or file.startswith(("/", "~")):
+            return args
+        return {**args, "file": self.find(file)}

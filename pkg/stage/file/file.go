@@ -1,0 +1,130 @@
+// Package file reads a stage file, and lists the resources that it describes. It knows nothing of the project.
+package file
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hstage/hstage/pkg/config"
+	"github.com/hstage/hstage/pkg/hetzner"
+	"github.com/hstage/hstage/pkg/suggest"
+	"github.com/hstage/hstage/pkg/textfile"
+)
+
+// File is one stage of a file. It collects problems, so that those with the project can join its own.
+type File struct {
+	Body
+	Stage  string
+	source *config.File // nil for a stage that has only a name
+}
+
+// Named returns a stage without a file, which is enough to take it down.
+func Named(stage string) (*File, error) { return &File{Stage: stage}, checkStageName(stage) }
+
+// Load is Parse for the file at path.
+func Load(path, stage string) (*File, error) {
+	text, err := textfile.ReadFile(path, config.MaxSize)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, text, stage)
+}
+
+// Parse reads a stage, by default the file's own. It fails only if the stage or its project is not known: see Err.
+func Parse(name string, text []byte, stage string) (*File, error) {
+	var head struct {
+		Stage  string             `yaml:"stage"`
+		Stages map[string]Project `yaml:"stages"`
+	}
+	if source, err := (config.Options{IgnoreUnknown: true}).Parse(name, text, &head); source == nil {
+		return nil, err
+	}
+	var whole document
+	f := &File{Stage: cmp.Or(stage, head.Stage)}
+	f.source, _ = config.Options{Overlay: []string{"stages", f.Stage}}.Parse(name, text, &whole)
+	f.Body = whole.Body
+	if own := head.Stages[f.Stage]; own != (Project{}) {
+		f.Project = own // or an inherited token would beat the stage's own context
+	}
+	if !f.checkStage(head.Stage, slices.Sorted(maps.Keys(head.Stages))) || !f.checkProject() {
+		return nil, f.Err()
+	}
+	f.TokenFile = f.source.Resolve(f.TokenFile)
+	return f, nil
+}
+
+func checkStageName(stage string) error {
+	if stage == "" || hetzner.CheckLabel("stage", stage) != nil {
+		return fmt.Errorf("the stage's name %q must have 1 to 63 letters, digits and -_. and begin and end with a letter or digit", stage)
+	}
+	return nil
+}
+
+func (f *File) checkStage(own string, others []string) bool {
+	known := slices.DeleteFunc(append(others, own), func(name string) bool { return name == "" })
+	switch err := checkStageName(f.Stage); {
+	case f.Stage == "":
+		f.source.Errorf("stage", "no stage is named; add a line such as stage: dev, or choose one for this run")
+	case err != nil:
+		f.source.Errorf("stage", "%v", err)
+	case f.source.Has("stages") && !slices.Contains(known, f.Stage):
+		f.source.Errorf("stages", "the file has no stage %q%s", f.Stage, cmp.Or(suggest.Hint(f.Stage, known), "; it has "+strings.Join(known, ", ")))
+	default:
+		return true
+	}
+	return false
+}
+
+func (f *File) checkProject() (ok bool) {
+	ok, given := true, 0
+	for key, value := range map[string]string{"hcloud_context": f.Context, "api_token_env": f.TokenEnv, "api_token_file": f.TokenFile} {
+		if value != "" {
+			given++
+		} else if f.source.Mentions(key) && f.Project == (Project{}) {
+			// As after envsubst. Falling back could reach another project.
+			f.source.Errorf(key, "%s is empty; give it a value, or remove it to use the environment's token", key)
+			ok = false
+		}
+	}
+	if given > 1 {
+		f.source.Errorf(f.first("api_token_env", "api_token_file"), "hcloud_context, api_token_env and api_token_file each choose the project; keep one")
+	}
+	return ok && given <= 1
+}
+
+// first returns the first of the paths that the file has, or "".
+func (f *File) first(paths ...string) string {
+	return append(slices.DeleteFunc(paths, func(path string) bool { return !f.source.Has(path) }), "")[0]
+}
+
+// HasCluster reports whether the file has the kubernetes key.
+func (f *File) HasCluster() bool { return f.Kubernetes != nil }
+
+// Errorf records a problem at a path of the file, or near it.
+func (f *File) Errorf(path, format string, args ...any) {
+	f.source.Errorf(path, "%s: %s", path, fmt.Sprintf(format, args...))
+}
+
+// Err returns all problems so far, each with its file and line, or nil.
+func (f *File) Err() error {
+	if f.source == nil {
+		return nil
+	}
+	return errors.Join(f.source.Problems()...)
+}
+
+// PathOf returns where one of a resource's keys, such as "rules[2].port", is given, or else where the resource is.
+func (f *File) PathOf(r *Resource, key string) string {
+	top := key[:strings.IndexAny(key+".", ".[")]
+	for _, path := range slices.Concat(r.layers, []string{""}) {
+		inherited := path != "" || top == "location" || top == "labels"
+		if top != "" && inherited && f.source.Has(config.Join(path, top)) {
+			return config.Join(path, key)
+		}
+	}
+	return r.Path
+}
