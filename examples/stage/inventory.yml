@@ -1,3 +1,3 @@
 plugin: hstage.hcloud.inventory
 stage: demo # the servers labelled stage=demo
-allow_empty: true # servers.yml creates them
+allow_empty: true # site.yml creates them

@@ -13,7 +13,7 @@ func (v Value) overlaid(keys []string) *yaml.Node {
 	over, removal := v.node, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
 	for i, key := range keys {
 		entries := v.entriesOf(over)
-		at := indexOf(entries, key)
+		at := slices.IndexFunc(entries, func(e yamlsyntax.Entry) bool { return e.Key.Value == key })
 		if at < 0 {
 			return v.node
 		}
@@ -26,20 +26,22 @@ func (v Value) overlaid(keys []string) *yaml.Node {
 	return v.merge(v.merge(v.node, removal), over)
 }
 
-// merge changes neither node. Maps merge by key, null removes a key, and anything else replaces.
+// merge lays the map over on base, and changes neither. Maps merge by key, null removes a key, and anything else replaces.
 func (v Value) merge(base, over *yaml.Node) *yaml.Node {
-	if over = yamlsyntax.Target(over); over.Kind != yaml.MappingNode {
-		return over
+	entries, positions := v.entriesOf(base), map[string]int{}
+	for i, e := range entries {
+		positions[e.Key.Value] = i
 	}
-	entries := v.entriesOf(base)
 	for _, e := range v.entriesOf(over) {
-		switch at := indexOf(entries, e.Key.Value); {
-		case isNull(yamlsyntax.Target(e.Value)):
-			entries = slices.DeleteFunc(entries, func(other yamlsyntax.Entry) bool { return other.Key.Value == e.Key.Value })
-		case at < 0:
-			entries = append(entries, yamlsyntax.Entry{Key: e.Key, Value: v.merge(&yaml.Node{}, e.Value)})
-		case yamlsyntax.Target(e.Value).Kind == yaml.MappingNode:
-			entries[at].Value = v.merge(entries[at].Value, e.Value)
+		at, inBase := positions[e.Key.Value]
+		if !inBase {
+			at, entries = len(entries), append(entries, yamlsyntax.Entry{Key: e.Key, Value: &yaml.Node{}})
+		}
+		switch value := yamlsyntax.Target(e.Value); {
+		case isNull(value):
+			entries[at].Value = nil
+		case value.Kind == yaml.MappingNode:
+			entries[at].Value = v.merge(entries[at].Value, value)
 		default:
 			entries[at] = e // with its line
 		}
@@ -47,7 +49,9 @@ func (v Value) merge(base, over *yaml.Node) *yaml.Node {
 	merged := *over
 	merged.Content = nil
 	for _, e := range entries {
-		merged.Content = append(merged.Content, e.Key, e.Value)
+		if e.Value != nil {
+			merged.Content = append(merged.Content, e.Key, e.Value)
+		}
 	}
 	return &merged
 }
@@ -57,8 +61,4 @@ func (v Value) entriesOf(node *yaml.Node) []yamlsyntax.Entry {
 		return nil
 	}
 	return v.entries()
-}
-
-func indexOf(entries []yamlsyntax.Entry, key string) int {
-	return slices.IndexFunc(entries, func(e yamlsyntax.Entry) bool { return e.Key.Value == key })
 }

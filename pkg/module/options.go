@@ -52,7 +52,7 @@ var serverOptions = []ansible.Option{
 	{Name: "user_data", Type: ansible.Raw,
 		Doc: "Text for cloud-init, on creation and rebuild; at most 32 KiB. An object or a list is sent as JSON."},
 	{Name: "labels", Type: ansible.Dict,
-		Doc: "Exactly these labels. Omitted, they are left alone."},
+		Doc: "Exactly these labels, beside any that begin with `hstage/`. Omitted, they are left alone."},
 	{Name: "firewalls", Type: ansible.List, Elements: ansible.Str,
 		Doc: "Exactly these firewalls, besides any that a label selector applies. Omitted, they are left alone."},
 	{Name: "private_networks", Type: ansible.List, Elements: ansible.Raw, Shorthand: "name", Nested: &attachmentOptions,

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hstage/hstage/pkg/ansible"
 	"github.com/hstage/hstage/pkg/hetzner/sim"
 	"github.com/hstage/hstage/test/bed"
 	"github.com/hstage/hstage/test/bed/savedtest"
@@ -72,17 +73,17 @@ func TestTheActiveContextIsNeverUsedUnasked(t *testing.T) {
 }
 
 func TestTheManualListsTheOptions(t *testing.T) {
-	path := bed.Repo(t, "docs", "server.md")
-	manual, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	before, rest, _ := strings.Cut(string(manual), "| Option | Type | Meaning |\n")
-	_, after, _ := strings.Cut(rest, "\n\n")
-	bed.Golden(t, path, before+serverModule.Markdown()+"\n"+after)
-	for _, returned := range append(serverModule.Returns, recordDocs...) {
-		if !bytes.Contains(manual, []byte("`"+returned.Name+"`")) {
-			t.Errorf("the manual does not mention %s", returned.Name)
+	for _, module := range []*ansible.Module{&serverModule, &stageModule} {
+		path := bed.Repo(t, "docs", module.Name+".md")
+		manual, err := os.ReadFile(path)
+		bed.Must(t, err)
+		before, rest, _ := strings.Cut(string(manual), "| Option | Type | Meaning |\n")
+		_, after, _ := strings.Cut(rest, "\n\n")
+		bed.Golden(t, path, before+module.Markdown()+"\n"+after)
+		for _, returned := range module.Returns {
+			for _, key := range append(returned.Contains, returned) {
+				bed.Mentions(t, string(manual), "`"+key.Name+"`")
+			}
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/hstage/hstage/pkg/hetzner/sim"
 	"github.com/hstage/hstage/pkg/stage"
 	"github.com/hstage/hstage/test/bed"
+	"github.com/hstage/hstage/test/bed/simtest"
 )
 
 const shop = `
@@ -217,7 +218,7 @@ func TestMembersStopSerialAtATimeAndAFailureHaltsOnlyTheirGroup(t *testing.T) {
 			mu.Lock()
 			defer mu.Unlock()
 			off := map[string]int{}
-			for _, s := range all(w, w.cloud.Client.Server.All) {
+			for _, s := range simtest.All(w.cloud, w.cloud.Client.Server.All) {
 				if group := s.Name[4:5]; s.Status != "running" {
 					off[group]++
 					most[group] = max(most[group], off[group])

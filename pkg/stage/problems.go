@@ -15,6 +15,7 @@ import (
 type finding struct {
 	path, text string
 	items      []*item // the members of a group that have it, but for their numbers
+	varied     bool    // their texts differ
 }
 
 // problems gives each its place in the file, and returns them all.
@@ -22,7 +23,7 @@ func (p *Plan) problems() error {
 	s := p.survey
 	var placeless []error
 	for _, f := range p.findings() {
-		if len(f.items) > 1 {
+		if f.varied {
 			f.text += fmt.Sprintf(" (and likewise for %d more)", len(f.items)-1)
 		}
 		if s.Down {
@@ -55,7 +56,7 @@ func (p *Plan) findings() (all []*finding) {
 			case first == nil:
 				all, alike[same] = append(all, f), f
 			case !slices.Contains(first.items, it):
-				first.items = append(first.items, it)
+				first.items, first.varied = append(first.items, it), first.varied || first.text != f.text
 			case first.items[0] == it && first.text != f.text:
 				all = append(all, f)
 			}

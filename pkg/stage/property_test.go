@@ -18,6 +18,7 @@ import (
 	"github.com/hstage/hstage/pkg/hetzner/sim"
 	"github.com/hstage/hstage/pkg/stage"
 	"github.com/hstage/hstage/test/bed"
+	"github.com/hstage/hstage/test/bed/simtest"
 )
 
 // seeds returns how many a test tries, where each takes as long as that many of a module's.
@@ -108,7 +109,7 @@ func (w world) checkFacts(expected facts, report stage.Report) {
 // checkDown takes the stage down twice: without the loss of data, and with it.
 func (w world) checkDown() {
 	w.Helper()
-	for _, s := range all(w, w.cloud.Client.Server.All) {
+	for _, s := range simtest.All(w.cloud, w.cloud.Client.Server.All) {
 		w.mustByHand(fmt.Sprintf(`POST /servers/%d/actions/change_protection {"delete": false, "rebuild": false}`, s.ID))
 	}
 	hasBackups := strings.Contains(w.send("GET /images?type=backup").Body.String(), `"bound_to"`)
@@ -131,22 +132,22 @@ func (w world) bill() string {
 		amount, _ := new(big.Rat).SetString(net)
 		sum.Add(sum, amount.Mul(amount, big.NewRat(times, per)))
 	}
-	for _, s := range all(w, c.Server.All) {
+	for _, s := range simtest.All(w.cloud, c.Server.All) {
 		if s.Name != "other" {
 			at := slices.IndexFunc(s.ServerType.Pricings, func(p hcloud.ServerTypeLocationPricing) bool { return p.Location.Name == s.Location.Name })
 			add(s.ServerType.Pricings[at].Monthly.Net, map[bool]int64{false: 100, true: 120}[s.BackupWindow != ""], 100)
 		}
 	}
-	for _, ip := range all(w, c.PrimaryIP.All) {
+	for _, ip := range simtest.All(w.cloud, c.PrimaryIP.All) {
 		if ip.Type == "ipv4" && ip.AssigneeType != "load_balancer" && ip.AssigneeID != cmp.Or(w.cloud.Server("other"), &hcloud.Server{ID: -1}).ID {
 			add(prices.PrimaryIPs[0].Pricings[0].Monthly.Net, 1, 1)
 		}
 	}
-	for _, v := range all(w, c.Volume.All) {
+	for _, v := range simtest.All(w.cloud, c.Volume.All) {
 		add(prices.Volume.PerGBMonthly.Net, int64(v.Size), 1)
 	}
-	add(prices.FloatingIPs[0].Pricings[0].Monthly.Net, int64(len(all(w, c.FloatingIP.All))), 1)
-	for _, b := range all(w, c.LoadBalancer.All) {
+	add(prices.FloatingIPs[0].Pricings[0].Monthly.Net, int64(len(simtest.All(w.cloud, c.FloatingIP.All))), 1)
+	for _, b := range simtest.All(w.cloud, c.LoadBalancer.All) {
 		add(b.LoadBalancerType.Pricings[0].Monthly.Net, 1, 1)
 	}
 	return sum.FloatString(2)

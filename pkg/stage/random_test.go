@@ -83,16 +83,16 @@ func (a *author) network() (entry object, subnets []string) {
 	ranges, routes := []string{}, []object{}
 	for _, subnet := range subnets {
 		ranges = append(ranges, subnet+".0/24")
-		a.facts.add(title, "subnet %s.0/24", subnet)
+		a.facts.Add(title, "subnet %s.0/24", subnet)
 	}
 	for _, destination := range []string{"192.168.0.0/24", "0.0.0.0/0"} {
 		if gateway := oneOf(a, "route"+destination, "", "10.0.1.101", "10.0.2.7"); gateway != "" {
 			routes = append(routes, object{"destination": destination, "gateway": gateway})
-			a.facts.add(title, "route %s via %s", destination, gateway)
+			a.facts.Add(title, "route %s via %s", destination, gateway)
 		}
 	}
 	ipRange := oneOf(a, "range", "10.0.0.0/16", "10.0.0.0/16", "10.0.0.0/16", "10.0.0.0/12")
-	a.facts.add(title, "range %s with %d subnets", ipRange, len(subnets))
+	a.facts.Add(title, "range %s with %d subnets", ipRange, len(subnets))
 	return object{"main": object{"ip_range": ipRange, "subnets": ranges, "routes": routes}}, subnets
 }
 
@@ -103,10 +103,10 @@ func (a *author) firewall() object {
 	if a.often("ping") {
 		rules = append(rules, object{"direction": "in", "protocol": "icmp", "source_ips": []string{"0.0.0.0/0"}, "description": "ping"})
 	}
-	a.facts.add("firewall dev-wall", "%d rules", len(ports)+len(rules)-1)
+	a.facts.Add("firewall dev-wall", "%d rules", len(ports)+len(rules)-1)
 	selectors := oneOf(a, "selectors", []string{}, []string{}, []string{"role=web"}, []string{"role in (db, app)"})
 	for _, selector := range selectors {
-		a.facts.add("firewall dev-wall", "selects %s", selector)
+		a.facts.Add("firewall dev-wall", "selects %s", selector)
 	}
 	return object{"wall": object{"rules": rules, "apply_to": selectors}}
 }
@@ -151,10 +151,10 @@ func (a *author) group(top object, key string, firstIP int, subnets []string) (o
 		name := fmt.Sprint("dev-", key, "-", i+1)
 		a.facts["server "+name] = append(slices.Clone(shared), fmt.Sprint("label hstage/key=", key, "-", i+1))
 		if subnet != "" {
-			a.facts.add("server "+name, "at %s.%d", subnet, firstIP+i)
+			a.facts.Add("server "+name, "at %s.%d", subnet, firstIP+i)
 		}
 		if pointed {
-			a.facts.add("server "+name, "ptr %s.example.com", name)
+			a.facts.Add("server "+name, "ptr %s.example.com", name)
 		}
 	}
 	return entry, g
@@ -166,16 +166,16 @@ func (a *author) volumes(groups []group) object {
 		if a.rarely(g.key, "scratch") {
 			entries[g.key+"-disk"] = object{"size": 10, "for_each": g.key}
 			for i := 1; i <= g.count; i++ {
-				a.facts.add(fmt.Sprint("volume dev-", g.key, "-disk-", i), "on dev-%s-%d", g.key, i)
+				a.facts.Add(fmt.Sprint("volume dev-", g.key, "-disk-", i), "on dev-%s-%d", g.key, i)
 			}
 		}
 	}
 	if a.often("data") {
 		data := object{"size": oneOf(a, "size", 20, 20, 20, 30), "format": "ext4"}
-		a.facts.add("volume dev-data", "size %d", data["size"])
+		a.facts.Add("volume dev-data", "size %d", data["size"])
 		if len(groups) > 0 && a.often("data is attached") {
 			data["server"] = groups[a.pick(len(groups), "data's group")].key + "-1"
-			a.facts.add("volume dev-data", "on dev-%s", data["server"])
+			a.facts.Add("volume dev-data", "on dev-%s", data["server"])
 		}
 		entries["data"] = data
 	}
@@ -188,13 +188,13 @@ func (a *author) primaryIPs(groups []group) object {
 		if g.public && a.rarely(g.key, "declared") {
 			entries[g.key] = object{"type": "ipv4", "for_each": g.key}
 			for i := 1; i <= g.count; i++ {
-				a.facts.add(fmt.Sprint("server dev-", g.key, "-", i), "ipv4 true dev-%s-%d", g.key, i)
+				a.facts.Add(fmt.Sprint("server dev-", g.key, "-", i), "ipv4 true dev-%s-%d", g.key, i)
 			}
 		}
 	}
 	if a.rarely("spare") {
 		entries["spare"] = object{"type": "ipv6", "dns_ptr": "spare.example.com"}
-		a.facts.add("primary_ip dev-spare", "ptr spare.example.com")
+		a.facts.Add("primary_ip dev-spare", "ptr spare.example.com")
 	}
 	return entries
 }
@@ -204,10 +204,10 @@ func (a *author) floatingIPs(groups []group) object {
 		return object{}
 	}
 	entry := object{"type": "ipv4", "dns_ptr": oneOf(a, "mail", "a.example.com", "b.example.com"), "description": oneOf(a, "about", "", "mail")}
-	a.facts.add("floating_ip dev-mail", "ptr %s", entry["dns_ptr"])
+	a.facts.Add("floating_ip dev-mail", "ptr %s", entry["dns_ptr"])
 	if len(groups) > 0 && a.often("floating is assigned") {
 		entry["server"] = groups[a.pick(len(groups), "floating's group")].key + "-1"
-		a.facts.add("floating_ip dev-mail", "on dev-%s", entry["server"])
+		a.facts.Add("floating_ip dev-mail", "on dev-%s", entry["server"])
 	}
 	return object{"mail": entry}
 }
@@ -220,14 +220,14 @@ func (a *author) balancer(groups []group, subnets []string) object {
 		"load_balancer_type": oneOf(a, "balancer's type", "lb11", "lb21"), "algorithm": oneOf(a, "algorithm", "round_robin", "least_connections"),
 		"disable_public_interface": !public, "network": "",
 	}
-	a.facts.add(title, "type %s %s public %t", entry["load_balancer_type"], entry["algorithm"], public)
+	a.facts.Add(title, "type %s %s public %t", entry["load_balancer_type"], entry["algorithm"], public)
 	if inNetwork {
 		if entry["network"] = "main"; a.often("balancer's address") {
 			ip := subnets[0] + oneOf(a, "which address", ".200", ".201")
 			entry["network"] = object{"name": "main", "ip": ip}
-			a.facts.add(title, "at %s", ip)
+			a.facts.Add(title, "at %s", ip)
 		}
-		a.facts.add(title, "in dev-main")
+		a.facts.Add(title, "in dev-main")
 	}
 	services, targets, count := []object{}, []object{}, 0
 	for _, port := range []int{443, 80} {
@@ -238,7 +238,7 @@ func (a *author) balancer(groups []group, subnets []string) object {
 				service["http"] = object{"certificates": []string{"shop"}, "sticky_sessions": a.often(port, "sticky")}
 			}
 			services = append(services, service)
-			a.facts.add(title, "service %s %d to %d, %d retries", protocol, port, to, retries)
+			a.facts.Add(title, "service %s %d to %d, %d retries", protocol, port, to, retries)
 		}
 	}
 	for _, g := range groups {
@@ -246,7 +246,7 @@ func (a *author) balancer(groups []group, subnets []string) object {
 		if (private || public && g.public) && a.often(g.key, "target") {
 			targets, count = append(targets, object{"servers": g.key, "use_private_ip": private}), count+g.count
 			for i := 1; i <= g.count; i++ {
-				a.facts.add(title, "target dev-%s-%d private %t", g.key, i, private)
+				a.facts.Add(title, "target dev-%s-%d private %t", g.key, i, private)
 			}
 		}
 	}
@@ -254,7 +254,7 @@ func (a *author) balancer(groups []group, subnets []string) object {
 		targets, count = append(targets, object{"label_selector": "role=edge", "use_private_ip": !public}), count+1
 	}
 	entry["services"], entry["targets"] = services, targets
-	a.facts.add(title, "%d services, %d targets", len(services), count)
+	a.facts.Add(title, "%d services, %d targets", len(services), count)
 	return object{"ingress": entry}
 }
 

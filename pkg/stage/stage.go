@@ -95,7 +95,10 @@ func Make(ctx context.Context, client *hetzner.Client, f *file.File, opts Option
 	p := &Plan{Report: NewReport(f.Stage), client: client, parts: map[*item][]*converge.Outcome{}}
 	var wanted []*file.Resource
 	if !opts.Down {
-		wanted = f.Resources()
+		var err error
+		if wanted, err = console.Await(ctx, func() ([]*file.Resource, error) { return f.Resources(), nil }); err != nil { // it reads files
+			return p, err
+		}
 	}
 	if opts.spareUnwanted = f.Err() != nil; opts.spareUnwanted && len(wanted) == 0 {
 		return p, f.Err()

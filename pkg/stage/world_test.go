@@ -16,8 +16,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/hetznercloud/hcloud-go/v2/hcloud"
-
 	"github.com/hstage/hstage/pkg/converge"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/hetzner/sim"
@@ -91,6 +89,11 @@ func (p *process) plan(text string, opts stage.Options) (*stage.Plan, error) {
 	p.Helper()
 	f, err := file.Parse("stage.yaml", []byte("{stage: dev, location: fsn1,\n"+text+"}"), "")
 	bed.Must(p, err)
+	return p.planFile(f, opts)
+}
+
+func (p *process) planFile(f *file.File, opts stage.Options) (*stage.Plan, error) {
+	p.Helper()
 	opts.Timeout, opts.Remedies = time.Hour, map[converge.Remedy]string{stage.Adopt: "ADOPT", stage.AllowDataLoss: "ALLOW"}
 	client, err := stage.Connect(f, opts, hetzner.Options{
 		Token: p.cloud.Token, Endpoint: p.cloud.URL,
@@ -215,128 +218,11 @@ func (w world) label(kind, name, key, value string) {
 	w.mustByHand(fmt.Sprintf("PUT /%s/@%[1]s/%s %s", kind, name, body))
 }
 
-// facts describes each resource, by "kind name", without what Hetzner has chosen. It shares no code with the product.
-type facts map[string][]string
-
-func (f facts) add(resource string, format string, args ...any) {
-	f[resource] = append(f[resource], fmt.Sprintf(format, args...))
-	slices.Sort(f[resource])
-}
-
-func all[T any](w world, list func(context.Context) ([]*T, error)) []*T {
-	items, err := list(w.Context())
-	bed.Must(w, err)
-	return items
-}
+type facts = simtest.Facts
 
 func (w world) facts() facts {
 	time.Sleep(time.Minute) // what is under way ends
-	c, f, names := w.cloud.Client, facts{}, map[int64]string{}
-	begin := func(kind string, id int64, name string, labels map[string]string, protected bool) string {
-		title := kind + " " + name
-		names[id] = name
-		f.add(title, "protected %t", protected)
-		for key, value := range labels {
-			if key == "hstage/user-data" {
-				value = "(salted)"
-			}
-			f.add(title, "label %s=%s", key, value)
-		}
-		return title
-	}
-	pointers := func(title string, hosts ...string) {
-		for _, host := range hosts {
-			if strings.HasSuffix(host, ".example.com") {
-				f.add(title, "ptr %s", host)
-			}
-		}
-	}
-	for _, k := range all(w, c.SSHKey.All) {
-		begin("ssh_key", k.ID, k.Name, k.Labels, false)
-	}
-	for _, g := range all(w, c.PlacementGroup.All) {
-		begin("placement_group", g.ID, g.Name, g.Labels, false)
-	}
-	for _, n := range all(w, c.Network.All) {
-		title := begin("network", n.ID, n.Name, n.Labels, n.Protection.Delete)
-		f.add(title, "range %s with %d subnets", n.IPRange, len(n.Subnets))
-		for _, s := range n.Subnets {
-			f.add(title, "subnet %s", s.IPRange)
-		}
-		for _, r := range n.Routes {
-			f.add(title, "route %s via %s", r.Destination, r.Gateway)
-		}
-	}
-	for _, wall := range all(w, c.Firewall.All) {
-		title := begin("firewall", wall.ID, wall.Name, wall.Labels, false)
-		f.add(title, "%d rules", len(wall.Rules))
-		for _, r := range hcloud.SchemaFromFirewall(wall).Rules {
-			f.add(title, "rule %s %s", r.Protocol, slices.Sorted(slices.Values(r.SourceIPs)))
-		}
-		for _, tie := range wall.AppliedTo {
-			if tie.LabelSelector != nil {
-				f.add(title, "selects %s", tie.LabelSelector.Selector)
-			}
-		}
-	}
-	for _, ip := range all(w, c.PrimaryIP.All) {
-		if len(ip.Labels) > 0 || ip.AssigneeID == 0 {
-			pointers(begin("primary_ip", ip.ID, ip.Name, ip.Labels, ip.Protection.Delete), slices.Collect(maps.Values(ip.DNSPtr))...)
-		}
-	}
-	for _, s := range all(w, c.Server.All) {
-		title := begin("server", s.ID, s.Name, s.Labels, s.Protection.Delete)
-		f.add(title, "type %s", s.ServerType.Name)
-		f.add(title, "status %s", s.Status)
-		f.add(title, "backups %t", s.BackupWindow != "")
-		f.add(title, "ipv4 %t %s", s.PublicNet.IPv4.ID != 0, names[s.PublicNet.IPv4.ID])
-		f.add(title, "%d networks", len(s.PrivateNet))
-		pointers(title, s.PublicNet.IPv4.DNSPtr)
-		for _, n := range s.PrivateNet {
-			f.add(title, "in %s", names[n.Network.ID])
-			if n.IP.To4()[3] > 100 { // the files' own are
-				f.add(title, "at %s", n.IP)
-			}
-		}
-		for _, wall := range s.PublicNet.Firewalls {
-			f.add(title, "firewall %s", names[wall.Firewall.ID])
-		}
-		if s.PlacementGroup != nil {
-			f.add(title, "group %s", s.PlacementGroup.Name)
-		}
-	}
-	for _, v := range all(w, c.Volume.All) {
-		title := begin("volume", v.ID, v.Name, v.Labels, v.Protection.Delete)
-		if f.add(title, "size %d", v.Size); v.Server != nil {
-			f.add(title, "on %s", names[v.Server.ID])
-		}
-	}
-	for _, ip := range all(w, c.FloatingIP.All) {
-		title := begin("floating_ip", ip.ID, ip.Name, ip.Labels, ip.Protection.Delete)
-		if pointers(title, slices.Collect(maps.Values(ip.DNSPtr))...); ip.Server != nil {
-			f.add(title, "on %s", names[ip.Server.ID])
-		}
-	}
-	for _, b := range all(w, c.LoadBalancer.All) {
-		title := begin("load_balancer", b.ID, b.Name, b.Labels, b.Protection.Delete)
-		f.add(title, "type %s %s public %t", b.LoadBalancerType.Name, b.Algorithm.Type, b.PublicNet.Enabled)
-		f.add(title, "%d services, %d targets", len(b.Services), len(b.Targets))
-		pointers(title, b.PublicNet.IPv4.DNSPtr)
-		for _, n := range b.PrivateNet {
-			if f.add(title, "in %s", names[n.Network.ID]); n.IP.To4()[3] > 100 {
-				f.add(title, "at %s", n.IP)
-			}
-		}
-		for _, s := range b.Services {
-			f.add(title, "service %s %d to %d, %d retries", s.Protocol, s.ListenPort, s.DestinationPort, s.HealthCheck.Retries)
-		}
-		for _, t := range b.Targets {
-			if t.Server != nil {
-				f.add(title, "target %s private %t", names[t.Server.Server.ID], t.UsePrivateIP)
-			}
-		}
-	}
-	return f
+	return w.cloud.Facts()
 }
 
 func (w world) names() []string { return slices.Sorted(maps.Keys(w.facts())) }

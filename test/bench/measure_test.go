@@ -23,10 +23,10 @@ var quick = flag.Bool("quick", false, "run each contender once: enough to check 
 
 // sample is one run, or the median of several.
 type sample struct {
-	took     time.Duration
-	peak     int64 // bytes
-	requests int
-	stdout   string
+	took, cpu time.Duration
+	peak      int64 // bytes
+	requests  int
+	stdout    string
 }
 
 // contender is one tool at one piece of work.
@@ -55,6 +55,7 @@ func race(contenders ...*contender) {
 	for i, c := range contenders {
 		c.sample = sample{
 			took:     median(samples[i], func(s sample) time.Duration { return s.took }),
+			cpu:      median(samples[i], func(s sample) time.Duration { return s.cpu }),
 			peak:     median(samples[i], func(s sample) int64 { return s.peak }),
 			requests: median(samples[i], func(s sample) int { return s.requests }),
 			stdout:   samples[i][0].stdout,
@@ -96,7 +97,7 @@ func timed(b *testing.B, shell *bed.Shell, program string, args ...string) sampl
 	if err != nil {
 		b.Fatalf("%s %v: %.2000s\n%.2000s", program, args, &stderr, s.stdout)
 	}
-	if _, err := fmt.Sscan(read(b, figures), &s.took, &s.peak); err != nil {
+	if _, err := fmt.Sscan(read(b, figures), &s.took, &s.peak, &s.cpu); err != nil {
 		b.Fatal(err)
 	}
 	return s

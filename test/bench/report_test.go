@@ -67,6 +67,14 @@ func scales(what string, small, large *contender, peakLimit int64) {
 		figure{what + ": memory", fmt.Sprintf("%s, %.1f-fold", megabytes(large.peak), memory), "at most 12-fold and " + megabytes(peakLimit), memory <= 12 && large.peak <= peakLimit})
 }
 
+// scalesInCPU is scales for a run that mostly waits.
+func scalesInCPU(what string, small, large *contender) {
+	smallCPU, largeCPU := *small, *large
+	smallCPU.took, largeCPU.took = small.cpu, large.cpu
+	scales(what, &smallCPU, &largeCPU, 200e6)
+	figures[len(figures)-2].what = what + ": CPU time"
+}
+
 func seconds(d time.Duration) string {
 	switch {
 	case d < 20*time.Millisecond:

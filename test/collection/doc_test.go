@@ -103,6 +103,7 @@ func TestExamplesRun(t *testing.T) {
 	s.withCluster()
 	s.Env = append(s.Env, "HCLOUD_TOKEN="+token)
 	s.Write("server-examples.yml", definition[moduleDoc](t, "server").Examples)
+	s.Write("stage-examples.yml", strings.ReplaceAll(definition[moduleDoc](t, "stage").Examples, "file: stage.yaml", "file: dev-stage.yaml"))
 	s.Write("kube-examples.yml", strings.ReplaceAll(definition[moduleDoc](t, "kube_setup").Examples, "namespace: shop", "namespace: "+s.namespace))
 	s.Write("kube-manual.yml", manualBlock(t, "apply.md", "yaml"))
 	s.Write("examples.yml", manualBlock(t, "collection.md", "yaml")+`
@@ -110,12 +111,13 @@ func TestExamplesRun(t *testing.T) {
   gather_facts: false
   tasks:
     - import_tasks: server-examples.yml
+    - import_tasks: stage-examples.yml
     - import_tasks: kube-examples.yml
     - import_tasks: kube-manual.yml
 `)
 	s.keptSecret(s.play("examples.yml", "-e", `{"vault_hcloud_token": "{{ token }}"}`))
 
-	bed.Equal(t, "servers", slices.Sorted(strings.FieldsSeq(s.servers())), []string{"app-1", "db-1", "web-1", "worker-1"})
+	bed.Equal(t, "servers", slices.Sorted(strings.FieldsSeq(s.servers())), []string{"app-1", "db-1", "dev-web-1", "dev-web-2", "web-1", "worker-1"})
 	bed.Equal(t, "web-1's type", s.cloud.Server("web-1").ServerType.Name, "cx33")
 	bed.Equal(t, "ConfigMaps", s.configMaps(), map[string]string{"shop": "a folder"})
 }

@@ -28,6 +28,16 @@ func TestServerTakesEveryTaskKeyword(t *testing.T) {
 	})
 }
 
+func TestAStageRunsFromAPlaybook(t *testing.T) {
+	onBothCores(t, func(t *testing.T, s *stage) {
+		t.Helper()
+		output := s.play("stage.yml")
+		bed.Mentions(t, output, `+++ after: server "dev-web-2"`, `+    "server_type": "cx23"`)
+		bed.Equal(t, "servers", s.servers(), "")
+		s.keptSecret(output)
+	})
+}
+
 func TestKubeSetupFindsFilesAsCopyDoes(t *testing.T) {
 	onBothCores(t, func(t *testing.T, s *stage) {
 		t.Helper()

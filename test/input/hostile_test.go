@@ -132,6 +132,10 @@ var hostile = []attempt{
 	{"inventory/long key", inventory + "f", repeated("service_groups:\n  ? "+strings.Repeat("k", 100_000)+"\n  : [", "a,", 100_000, "]"), "f:3: the keys that lead to this value are longer than the limit of 512 bytes"},
 	{"inventory/sources", inventory + "f", repeated("sources: [", "{},", 100_000, "]"), "f:1: sources has 100000 entries, more than the limit of 1000"},
 
+	{"stage/endless file", "kubectl-hstage plan -f /dev/zero", nil, "/dev/zero: larger than the limit of 1 MiB"},
+	{"stage/alias bomb", "kubectl-hstage plan -f f", plain(bomb), "f:6: " + aliasBomb},
+	{"stage/endless user data", "kubectl-hstage plan -f f", plain("stage: a\nservers: {a: {count: 1000, user_data_file: /dev/zero}}"), "/dev/zero: larger than the limit of 128 KiB"},
+	{"stage/resources", "kubectl-hstage plan -f f", plain("stage: a\nserver_defaults: {count: 1000}\nservers: {a: , b: , c: , d: , e: , f: , g: , h: , i: , j: , k: }"), "more than the limit of 10000 resources"},
 	{"autoscaler/endless file", "kubectl-hstage autoscaler render --offline -f /dev/zero", nil, "/dev/zero: larger than the limit of 1 MiB"},
 	{"autoscaler/deep", render, repeated("pools: ", "[", 1_000_000, ""), "f:1: nested more than 64 levels deep"},
 	{"autoscaler/alias bomb", render, plain(bomb), "f:6: " + aliasBomb},

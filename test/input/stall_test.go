@@ -23,6 +23,8 @@ var stalled = []attempt{
 	{name: "CA", command: "OS_CACERT=p " + heat},
 	{name: "kubeconfig", command: apply + "-f f --kubeconfig p", files: plain(object)},
 	{name: "kustomization", command: apply + "-k .", files: files{"kustomization.yaml": {start: "resources: [p]"}}},
+	{name: "stage", command: "kubectl-hstage plan -f p"},
+	{name: "stage's user data", command: "HCLOUD_TOKEN=unused-token kubectl-hstage plan -f f", files: plain("stage: a\nservers: {a: {user_data_file: p}}")},
 	{name: "autoscaler", command: "kubectl-hstage autoscaler render --offline -f p"},
 	{name: "autoscaler's token", command: render, files: autoscaler("token_file: p", "")},
 }

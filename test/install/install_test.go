@@ -17,6 +17,8 @@ import (
 	"github.com/hstage/hstage/test/bed/simtest"
 )
 
+var installedNames = []string{"ansible-hcloud-inventory", "hcloud-server", "hstage", "kubectl-hstage", "kubectl_complete-hstage"}
+
 // TestInstall shares one clone among its steps, because linking and packing are what they cost.
 func TestInstall(t *testing.T) {
 	t.Parallel()
@@ -31,7 +33,7 @@ func TestInstall(t *testing.T) {
 
 	typed(t, clone, "make install DESTDIR=\"$HOME/stage\" PREFIX='/my opt' && make uninstall PREFIX='~/.local'")
 	bed.Equal(t, "after uninstall", typed(t, clone, "cd && find .local/bin stage ! -type d | sort"), "stage/my opt/bin/"+
-		strings.Join(append(binaries[:3:3], "kubectl_complete-hstage"), "\nstage/my opt/bin/"))
+		strings.Join(installedNames, "\nstage/my opt/bin/"))
 
 	typed(t, clone, "git remote remove origin && make dist")
 	bed.Equal(t, "changes to the checkout", typed(t, clone, "git status --porcelain"), "")
@@ -159,7 +161,7 @@ func collectionFromGit(t *testing.T, url, installed string) {
 		sh := ansibleShell(t, suffix)
 		sh.Env = append(sh.Env, "REPOSITORY="+url)
 		typed(t, sh, manual(t, "From git"))
-		bare := sh.Run("sh", "-c", "ansible-playbook -i /dev/null stage/servers.yml -e state=absent")
+		bare := sh.Run("sh", "-c", "ansible-playbook -i /dev/null stage/site.yml -e state=absent")
 		bed.Mentions(t, bare.Stdout, "hcloud-server is neither in", "make install", "failed=1")
 		sh.PrependPath(installed)
 		runsTheExample(t, sh)
@@ -181,7 +183,7 @@ func ansibleShell(t *testing.T, suffix string) *bed.Shell {
 
 func runsTheExample(t *testing.T, sh *bed.Shell) {
 	t.Helper()
-	cloud := simtest.Start(t, sim.Options{}, sim.Network{Name: "demo"}, sim.Firewall{Name: "demo"}, sim.SSHKey{Name: "ops"})
+	cloud := simtest.Start(t, sim.Options{}, sim.SSHKey{Name: "ops"})
 	c := cluster.Shared(t)
 	namespace := c.Namespace(t)
 	sh.Env = append(append(sh.Env, cloud.Env()...), "KUBECONFIG="+c.Kubeconfig)
@@ -191,7 +193,7 @@ func runsTheExample(t *testing.T, sh *bed.Shell) {
     - hstage.hcloud.kube_setup:
         definition: {apiVersion: v1, kind: ConfigMap, metadata: {name: installed, namespace: `+namespace+`}}
 `)
-	out := sh.MustRun("sh", "-ec", "cd stage; ansible-playbook servers.yml kube.yml; ansible-inventory --graph kube_node")
+	out := sh.MustRun("sh", "-ec", "cd stage; ansible-playbook site.yml kube.yml; ansible-inventory --graph kube_node")
 	bed.Mentions(t, out.Stdout, "changed=2", "@kube_node: |--demo-node-1 |--demo-node-2")
 	bed.Equal(t, "stderr", out.Stderr, "")
 	bed.Equal(t, "the control plane's address", cloud.Server("demo-control-1").PrivateNet[0].IP.String(), "10.0.0.2")

@@ -46,7 +46,7 @@ func TestRelease(t *testing.T) {
 		want = append(want, tarball, stem+".tar.gz", "kubectl-"+stem+".tar.gz")
 		if strings.HasPrefix(platform, "linux") {
 			want = append(want, stem+".deb", stem+".rpm")
-			bed.Mentions(t, read(t, dist, stem+".rpm"), append(binaries[:3:3], "kubectl_complete-hstage")...) // its header is not compressed
+			bed.Mentions(t, read(t, dist, stem+".rpm"), installedNames...) // its header is not compressed
 		}
 		collection := unpacked(t, filepath.Join(dist, tarball))
 		bed.Mentions(t, collection["MANIFEST.json"], `"version": "1.2.3"`)
@@ -82,7 +82,7 @@ func TestRelease(t *testing.T) {
 		}
 		typed(t, sh, "dpkg-deb --extract dist/hstage_1.2.3_linux_arm64.deb ~/root")
 		bed.Mentions(t, read(t, sh.Home, "root/usr/bin/kubectl_complete-hstage"), "linux-arm64", "./cmd/kubectl-hstage")
-		bed.Equal(t, "programs", strings.Fields(typed(t, sh, "ls ~/root/usr/bin")), append(binaries[:3:3], "kubectl_complete-hstage"))
+		bed.Equal(t, "programs", strings.Fields(typed(t, sh, "ls ~/root/usr/bin")), installedNames)
 	})
 	t.Run("the workflow builds the tag that was pushed", func(t *testing.T) {
 		step := regexp.MustCompile(`run: (make release.*)`).FindStringSubmatch(read(t, sh.Dir, ".github/workflows/release.yaml"))[1]

@@ -63,7 +63,7 @@ func TestTheDemoBringsUpAStageAndShowsWhatTheREADMESays(t *testing.T) {
 	output, code := startDemo(t, func(string, int) {})
 	output = regexp.MustCompile(` in \d+\.\ds`).ReplaceAllString(output, " in 0.1s")
 	shown := regexp.MustCompile("(?s)```console\n(.*?)```").FindStringSubmatch(page(t, "README.md"))[1]
-	for _, want := range append(strings.Split(shown, "$ ")[1:], "changed=1 ", "@kube_node:\n  |  |--demo-node-1", "changed=0 ", "real project and cluster") {
+	for _, want := range append(strings.Split(shown, "$ ")[1:], "8 created in 0.1s; EUR 0.00 -> 22.26 a month", "@kube_node:\n  |  |--demo-node-1", "changed=0 ", "real project and cluster") {
 		if code != 0 || !strings.Contains(output, want) {
 			t.Fatalf("the demo exits %d, and must show\n%s\nin\n%s", code, want, output)
 		}
@@ -72,7 +72,7 @@ func TestTheDemoBringsUpAStageAndShowsWhatTheREADMESays(t *testing.T) {
 
 func TestTheDemoCleansUpAfterCtrlC(t *testing.T) {
 	output, code := startDemo(t, func(line string, group int) {
-		if strings.HasPrefix(line, "TASK [") {
+		if strings.HasPrefix(line, "demo-node-1: ") {
 			_ = syscall.Kill(-group, syscall.SIGINT)
 		}
 	})

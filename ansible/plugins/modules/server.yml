@@ -92,7 +92,8 @@ DOCUMENTATION:
       description: The same for IPv6.
       type: str
     labels:
-      description: Exactly these labels. Omitted, they are left alone.
+      description: Exactly these labels, beside any that begin with C(hstage/). Omitted,
+        they are left alone.
       type: dict
     location:
       description: Where to create the server. By default wherever its networks, volumes
@@ -214,7 +215,8 @@ DOCUMENTATION:
           description: The same for IPv6.
           type: str
         labels:
-          description: Exactly these labels. Omitted, they are left alone.
+          description: Exactly these labels, beside any that begin with C(hstage/).
+            Omitted, they are left alone.
           type: dict
         location:
           description: Where to create the server. By default wherever its networks,

@@ -120,9 +120,9 @@ func costChange(r stage.Row) string {
 	case text == "unknown":
 		return "cost unknown"
 	case strings.HasPrefix(text, "-"):
-		return fmt.Sprintf("%8s", text)
+		return text
 	default:
-		return fmt.Sprintf("%8s", "+"+text)
+		return "+" + text
 	}
 }
 

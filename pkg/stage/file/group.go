@@ -43,7 +43,7 @@ func (l *lister) addGroup(r Resource, g Group) {
 		}
 	}
 	shared := l.layer(r.Path, l.layer("server_defaults", Server{}, l.ServerDefaults.Server), g.Server)
-	for index := 1; index <= count; index++ {
+	for index := 1; index <= count && !l.full; index++ {
 		r, own := r, g.Members[strconv.Itoa(index)]
 		r.Index, r.layers = index, append([]string{r.Path + ".members." + strconv.Itoa(index)}, r.layers...)
 		m := Member{Server: l.layer(r.layers[0], shared, own), Serial: serial, DefaultFirewalls: own.Firewalls == nil && g.Firewalls == nil}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/hstage/hstage/pkg/config"
 	"github.com/hstage/hstage/pkg/hetzner"
@@ -41,7 +42,7 @@ func Numbered(key string, index int) string {
 
 // Resources lists what the file describes, by kind and in the file's order, and records its problems.
 func (f *File) Resources() (all []*Resource) {
-	l := lister{File: f, read: map[string]string{}, keys: map[[2]string]*Resource{}, names: map[[2]string]*Resource{}}
+	l := lister{File: f, read: map[string]func() (string, error){}, keys: map[[2]string]*Resource{}, names: map[[2]string]*Resource{}}
 	list(&l, hetzner.SSHKeys.Name, f.SSHKeys, func(r Resource, e SSHKey) { l.add(r, e.Common, "", l.publicKey(r, e)) })
 	list(&l, hetzner.Networks.Name, f.Networks, func(r Resource, e Network) { l.add(r, e.Common, "", e) })
 	list(&l, hetzner.Firewalls.Name, f.Firewalls, func(r Resource, e Firewall) { l.add(r, e.Common, "", e) })
@@ -59,10 +60,11 @@ func (f *File) Resources() (all []*Resource) {
 
 type lister struct {
 	*File
-	all         []*Resource
-	entries     int
-	keys, names map[[2]string]*Resource // by kind, and key or name
-	read        map[string]string       // files, by path
+	all            []*Resource
+	entries, added int
+	full           bool
+	keys, names    map[[2]string]*Resource           // by kind, and key or name
+	read           map[string]func() (string, error) // files, by path
 }
 
 // list calls add for each entry of a kind, in the file's order.
@@ -76,10 +78,14 @@ func list[T any](l *lister, kind string, entries map[string]T, add func(Resource
 	}
 }
 
-const maxResources = 10_000
+const (
+	maxResources    = 10_000
+	maxReferredFile = 128 << 10 // user data at its limit, in UTF-16
+)
 
 func (l *lister) add(r Resource, common Common, pointer string, settings any) {
-	if len(l.all) == maxResources {
+	if l.added++; l.added > maxResources {
+		l.full = true
 		l.source.Errorf("", "the file describes more than the limit of %d resources", maxResources)
 		return
 	}
@@ -136,7 +142,7 @@ func (l *lister) addTied(r Resource, common Common, tie Tie, pointer string, set
 	case !known:
 		l.Errorf(path, "the file has no group of servers %q%s", tie.ForEach, suggest.Hint(tie.ForEach, slices.Sorted(maps.Keys(l.Servers))))
 	default:
-		for r.Index = 1; r.Index <= l.count(group); r.Index++ {
+		for r.Index = 1; r.Index <= l.count(group) && !l.full; r.Index++ {
 			l.add(r, common, pointer, settings)
 		}
 	}
@@ -174,16 +180,17 @@ func (f *File) expand(r *Resource, path, text string) string {
 
 // textOf returns what the file holds that one of a resource's keys names.
 func (l *lister) textOf(r *Resource, key, path string) (text string, ok bool) {
-	if text, ok = l.read[path]; ok {
-		return text, true
+	if l.read[path] == nil {
+		l.read[path] = sync.OnceValues(func() (string, error) {
+			content, err := textfile.ReadFile(l.source.Resolve(path), maxReferredFile)
+			return string(content), err
+		})
 	}
-	content, err := textfile.ReadFile(l.source.Resolve(path), config.MaxSize)
+	text, err := l.read[path]()
 	if err != nil {
 		l.Errorf(l.PathOf(r, key), "%v", err)
-		return "", false
 	}
-	l.read[path] = string(content)
-	return l.read[path], true
+	return text, err == nil
 }
 
 // publicKey returns the zero Key after a problem.

@@ -1,6 +1,6 @@
 //go:build unix
 
-// Command stopwatch runs a program, and writes its nanoseconds and its peak memory in bytes to a file.
+// Command stopwatch runs a program, and writes its nanoseconds, its peak memory in bytes and its nanoseconds of CPU time to a file.
 // A child's peak counts that of the process that started it, so the benchmark cannot do this itself.
 package main
 
@@ -33,5 +33,5 @@ func run(file, program string, args []string) error {
 	if runtime.GOOS != "darwin" {
 		peak *= 1024
 	}
-	return os.WriteFile(file, fmt.Appendln(nil, int64(took), peak), 0o600)
+	return os.WriteFile(file, fmt.Appendln(nil, int64(took), peak, int64(cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())), 0o600)
 }

@@ -1,0 +1,2 @@
+#cloud-config
+packages: [nfs-common]
