@@ -49,7 +49,7 @@ func Run(ctx context.Context, source Source, stdout io.Writer, choose Choice) in
 	task := &Task{}
 	var result Result
 	err := parallel.Safely(func() (err error) {
-		result, err = run(ctx, source, task, choose)
+		result, err = runChosen(ctx, source, task, choose)
 		return err
 	})
 	text, failed := task.render(result, err)
@@ -59,7 +59,7 @@ func Run(ctx context.Context, source Source, stdout io.Writer, choose Choice) in
 	return 0
 }
 
-func run(ctx context.Context, source Source, task *Task, choose Choice) (Result, error) {
+func runChosen(ctx context.Context, source Source, task *Task, choose Choice) (Result, error) {
 	input, err := console.Await(ctx, source)
 	if err != nil {
 		return Result{}, err

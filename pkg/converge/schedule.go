@@ -36,7 +36,8 @@ func (r *Run) Execute(ctx context.Context) {
 			return
 		}
 		o := <-finished
-		if s.end(o); r.Finished != nil {
+		s.end(o)
+		if r.Finished != nil {
 			r.Finished(o)
 		}
 	}
@@ -122,11 +123,13 @@ func (s *schedule) begin() (begun []*Outcome) {
 			if s.running >= maxJobs || g != nil && g.room == 0 || slices.ContainsFunc(o.needs, func(need *Outcome) bool { return s.unfinished[need] }) {
 				return false
 			}
-			if o.Halted = g != nil && g.halted.Load() || slices.ContainsFunc(o.needs, failed); o.Halted {
+			o.Halted = g != nil && g.halted.Load() || slices.ContainsFunc(o.needs, failed)
+			if o.Halted {
 				s.unfinished[o], again = false, true // one that was passed over may have waited for it
 				return true
 			}
-			if s.running, begun = s.running+1, append(begun, o); g != nil {
+			s.running, begun = s.running+1, append(begun, o)
+			if g != nil {
 				g.room--
 			}
 			return true
@@ -136,7 +139,8 @@ func (s *schedule) begin() (begun []*Outcome) {
 }
 
 func (s *schedule) end(o *Outcome) {
-	if s.running, s.unfinished[o] = s.running-1, false; s.groupOf[o] != nil {
+	s.running, s.unfinished[o] = s.running-1, false
+	if s.groupOf[o] != nil {
 		s.groupOf[o].room++
 	}
 }

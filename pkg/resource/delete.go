@@ -56,8 +56,8 @@ func (d *Draft[T]) Refuse(holders ...Holder) {
 	}
 }
 
-// MayRelease reports whether the deletion may take the resource from all of the holders. If not, it is refused.
-func (d *Draft[T]) MayRelease(holders ...Holder) bool {
+// CheckRelease reports whether the deletion may take the resource from all of the holders. If not, it is refused.
+func (d *Draft[T]) CheckRelease(holders ...Holder) bool {
 	var keeping []Holder
 	for _, holder := range holders {
 		if d.want.MayRelease == nil || !d.want.MayRelease(holder) {

@@ -45,17 +45,17 @@ func (d *Draft[T]) Warn(format string, args ...any) {
 	d.Warnings = append(d.Warnings, fmt.Errorf(format, args...))
 }
 
-// Fixed warns if an option that only a new resource can get is given, and differs.
-func (d *Draft[T]) Fixed(key, has, wanted string) {
+// WarnIfOther warns if an option that only a new resource can get is given, and differs.
+func (d *Draft[T]) WarnIfOther(key, has, wanted string) {
 	if wanted != "" && wanted != has {
 		d.Warnings = append(d.Warnings, Recreate.For(fmt.Errorf("%s has the %s %s, not %s, and that cannot be changed", d.Entry(), key, has, wanted)))
 	}
 }
 
-// FixedLocation is Fixed for a location, which may go by its id.
-func (d *Draft[T]) FixedLocation(key string, has *hcloud.Location, wanted string) {
+// WarnIfElsewhere is WarnIfOther for a location, which may go by its id.
+func (d *Draft[T]) WarnIfElsewhere(key string, has *hcloud.Location, wanted string) {
 	if has != nil && !hetzner.RefersTo(wanted, has.ID, has.Name) {
-		d.Fixed(key, has.Name, wanted)
+		d.WarnIfOther(key, has.Name, wanted)
 	}
 }
 
@@ -103,8 +103,8 @@ func (d *Draft[T]) Create(record *T, c Creation) {
 	d.Steps = append(d.Steps, converge.Step{Change: create[T]{d.kind, d.want.Name, c}})
 }
 
-// Note adds a step, which is not reported, that edits our own labels.
-func (d *Draft[T]) Note(edit func(labels map[string]string)) {
+// EditOwnLabels adds a step that is not reported.
+func (d *Draft[T]) EditOwnLabels(edit func(labels map[string]string)) {
 	relabel := func(has map[string]string) map[string]string {
 		labels := hetzner.KeepOwnLabels(has, nil)
 		edit(labels)

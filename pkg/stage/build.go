@@ -31,13 +31,13 @@ import (
 type phase int
 
 const (
-	keeping         phase = iota // what must be done to an IP or a volume before it leaves its server
+	first           phase = iota // primary IPs, and what must be done to a volume before it leaves its server
 	deletingHolders              // balancers and servers that go, which frees what they have
 	beforeServers
 	existingServers // they may give up what a new one wants
 	newServers
 	afterServers
-	pointing
+	pointers // PTR records
 	deletingTheRest
 	phases
 )
@@ -47,17 +47,18 @@ type builder struct {
 	*survey
 	tasks [phases][]converge.Resource
 
-	members map[[2]string][]*item // by kind and the key in the file
-	byName  map[[2]string]*item
-	used    map[converge.Address]bool    // what the file refers to outside itself
-	ips     map[*item][]*item            // each server's declared primary IPs
-	marked  map[int64][]converge.Address // by server: what it must not lose before that is labelled
+	members   map[[2]string][]*item // by kind and the key in the file
+	byName    map[[2]string]*item
+	ips       map[*item][]*item            // each server's declared primary IPs
+	loose     map[string]*item             // by reference: the volumes that are to be on no server
+	waitsFor  map[int64][]converge.Address // by server: what it must not lose before that is labelled
+	selectors []string                     // those of the file's firewalls
 }
 
 func (s *survey) tasks() []converge.Resource {
 	b := &builder{
 		survey: s, members: map[[2]string][]*item{}, byName: map[[2]string]*item{},
-		used: map[converge.Address]bool{}, ips: map[*item][]*item{}, marked: map[int64][]converge.Address{},
+		ips: map[*item][]*item{}, loose: map[string]*item{}, waitsFor: map[int64][]converge.Address{},
 	}
 	wanted := slices.DeleteFunc(slices.Clone(s.items), func(it *item) bool { return it.want == nil })
 	for _, it := range wanted {
@@ -67,9 +68,12 @@ func (s *survey) tasks() []converge.Resource {
 	var specs []serverTask
 	for _, it := range wanted {
 		if it.problems != nil { // it has no resource that it could be planned on
-			b.add(keeping, it, nil)
-		} else if b.addWanted(it); it.want.DNSPtr != "" {
-			b.add(pointing, it, rdns.Spec{Kind: it.kind, Owner: it.ref(), Host: it.want.DNSPtr})
+			b.add(first, it, nil)
+			continue
+		}
+		b.addWanted(it)
+		if it.want.DNSPtr != "" {
+			b.add(pointers, it, rdns.Spec{Kind: it.kind, Owner: it.ref(), Host: it.want.DNSPtr})
 		}
 	}
 	for _, it := range wanted {
@@ -81,7 +85,7 @@ func (s *survey) tasks() []converge.Resource {
 		b.addServer(t.item, t.Spec)
 	}
 	for _, it := range b.items {
-		if it.goes && !s.spareUnwanted {
+		if it.goes && !s.deleteNothing {
 			b.addDeletion(it)
 		}
 	}
@@ -94,7 +98,7 @@ type serverTask struct {
 }
 
 func (b *builder) add(at phase, it *item, spec converge.Resource) *task {
-	t := &task{item: it, spec: spec, survey: b.survey, marked: b.marked}
+	t := &task{item: it, spec: spec, survey: b.survey, waitsFor: b.waitsFor}
 	b.tasks[at] = append(b.tasks[at], t)
 	return t
 }
@@ -131,7 +135,7 @@ func (b *builder) addWanted(it *item) {
 func (b *builder) addKey(it *item, key sshkey.Key) {
 	if key.Fingerprint == "" {
 		it.problems.Add("", converge.ErrBlocked) // the file has said why
-		b.add(keeping, it, nil)
+		b.add(first, it, nil)
 		return
 	}
 	spec := sshkey.Spec{Name: it.name, Labels: b.labels(it), Key: key}
@@ -158,8 +162,10 @@ func (b *builder) addNetwork(it *item, e file.Network) {
 		Routes:  each(e.Routes, func(r file.Route) network.Route { return network.Route(r) }),
 	}
 	b.add(beforeServers, it, spec)
-	if spec.KeepOtherSubnets = false; it.have != nil {
-		b.add(deletingTheRest, it, spec)
+	if it.have != nil { // an old subnet goes once its members have left
+		exact := spec
+		exact.KeepOtherSubnets = false
+		b.add(deletingTheRest, it, exact)
 	}
 }
 
@@ -172,8 +178,13 @@ func (b *builder) addFirewall(it *item, e file.Firewall) {
 		}),
 	}
 	b.add(beforeServers, it, spec)
-	if spec.KeepOtherSelectors = false; it.have != nil {
-		b.add(afterServers, it, spec)
+	if it.have != nil { // an old selector goes once the servers have their new firewalls
+		exact := spec
+		exact.KeepOtherSelectors = false
+		b.add(afterServers, it, exact)
+	}
+	if !it.held() {
+		b.selectors = append(b.selectors, spec.Selectors...)
 	}
 }
 
@@ -195,6 +206,9 @@ func (b *builder) location(it *item, own string, holder *item) string {
 
 func (b *builder) addVolume(it *item, e file.Volume) {
 	holder := b.tied(it, e.Tie)
+	if e.Server != nil && *e.Server == "" {
+		b.loose[it.ref()] = it
+	}
 	spec := volume.Spec{Identity: b.identity(it, e.Protected), Size: e.Size, Format: e.Format, Automount: e.Automount, Location: b.location(it, e.Location, holder)}
 	if holder != nil && holder.have == nil && e.Location == "" && len(holder.want.Settings.(file.Member).Fallbacks) > 0 {
 		spec.Location = ""
@@ -202,8 +216,9 @@ func (b *builder) addVolume(it *item, e file.Volume) {
 	if spec.Location != "" || it.have != nil || holder == nil {
 		b.add(beforeServers, it, spec)
 	}
-	if spec.Server = tieRef(e.Tie, holder); spec.Server != nil {
-		b.add(afterServers, it, spec).touches = []*item{holder, b.holderOf(it)}
+	spec.Server = tieRef(e.Tie, holder)
+	if spec.Server != nil {
+		b.add(afterServers, it, spec).concerns = []*item{holder, b.holderOf(it)}
 	}
 }
 
@@ -235,10 +250,13 @@ func (b *builder) addPrimaryIP(it *item, e file.PrimaryIP) {
 		b.newIPs = append(b.newIPs, it)
 	}
 	current := b.holderOf(it)
+	if holder != nil && holder != current { // the server's plan assigns it, so --target needs that too
+		holder.keys = append(holder.keys, it.keys...)
+	}
 	outlives := !e.AutoDelete || current != nil && current.goes
-	b.add(keeping, it, primaryip.Spec{Identity: b.identity(it, e.Protected), Type: e.Type, Location: b.location(it, e.Location, holder), AutoDelete: new(!outlives)})
+	b.add(first, it, primaryip.Spec{Identity: b.identity(it, e.Protected), Type: e.Type, Location: b.location(it, e.Location, holder), AutoDelete: new(!outlives)})
 	if current != nil {
-		b.marked[current.have.ID] = append(b.marked[current.have.ID], it.address())
+		b.waitsFor[current.have.ID] = append(b.waitsFor[current.have.ID], it.address())
 	}
 }
 
@@ -246,8 +264,9 @@ func (b *builder) addFloatingIP(it *item, e file.FloatingIP) {
 	holder := b.tied(it, e.Tie)
 	spec := floatingip.Spec{Identity: b.identity(it, e.Protected), Type: e.Type, HomeLocation: b.location(it, e.HomeLocation, holder), Description: e.Description}
 	b.add(beforeServers, it, spec)
-	if spec.Server = tieRef(e.Tie, holder); spec.Server != nil {
-		b.add(afterServers, it, spec).touches = []*item{holder, b.holderOf(it)}
+	spec.Server = tieRef(e.Tie, holder)
+	if spec.Server != nil {
+		b.add(afterServers, it, spec).concerns = []*item{holder, b.holderOf(it)}
 	}
 }
 

@@ -59,11 +59,11 @@ func (b *builder) keepFromServer(it *item) {
 		if ip != nil {
 			spec = primaryip.Spec{Identity: identity}
 		}
-		b.add(keeping, it, spec).hidden = true
+		b.add(first, it, spec).hidden = true
 	case ip != nil && holder.goes && !holder.held():
-		b.add(keeping, it, primaryip.Spec{Identity: identity, AutoDelete: new(false)})
+		b.add(first, it, primaryip.Spec{Identity: identity, AutoDelete: new(false)})
 	}
-	b.marked[holder.have.ID] = append(b.marked[holder.have.ID], it.address())
+	b.waitsFor[holder.have.ID] = append(b.waitsFor[holder.have.ID], it.address())
 }
 
 // mayRelease lets a deletion take something from the stage's own servers, unless those are left alone. What a

@@ -67,6 +67,10 @@ func (c change) test(t *testing.T) {
 }
 
 func TestOwnership(t *testing.T) {
+	const podRoute = `POST /networks/@networks/dev-main/actions/add_route {"destination": "10.244.0.0/24", "gateway": "10.0.1.3"}`
+	routed := func(gateway string) string {
+		return strings.Replace(lan, "subnets", "routes: [{destination: 10.244.0.0/24, gateway: "+gateway+"}], subnets", 1)
+	}
 	adopt, stageLabel := stage.Options{Adopt: true}, map[string]string{"stage": "dev"}
 	for name, c := range map[string]change{
 		"all that is made says whose it is": {file: `labels: {team: shop}, ` + defaults + `servers: {web: {labels: {at: "${stage}-${index}"}}}`, rows: []string{"created dev-web-1: create"},
@@ -114,6 +118,19 @@ func TestOwnership(t *testing.T) {
 		"only our own routes are deleted": {before: strings.Replace(lan, "subnets", "routes: [{destination: 0.0.0.0/0, gateway: 10.0.1.2}], subnets", 1), file: lan,
 			meanwhile: byHand(`POST /networks/@networks/dev-main/actions/add_route {"destination": "10.244.0.0/24", "gateway": "10.0.1.3"}`),
 			rows:      []string{"updated dev-main: delete route 0.0.0.0/0 via 10.0.1.2"}, facts: facts{"network dev-main": {"route 10.244.0.0/24"}}},
+		"a route that was there is not made ours": {before: lan, file: lan, facts: facts{"network dev-main": {"route 10.244.0.0/24"}}, meanwhile: func(w world) {
+			w.mustByHand(podRoute)
+			w.must(routed("10.0.1.3"), up)
+		}},
+		"nor replaced":            {before: lan, meanwhile: byHand(podRoute), file: routed("10.0.1.4"), problems: []string{"which hstage did not make"}},
+		"but our own is replaced": {before: routed("10.0.1.3"), file: routed("10.0.1.4"), rows: []string{"updated dev-main: delete route 10.244.0.0/24 via 10.0.1.3, add route 10.244.0.0/24 via 10.0.1.4"}},
+
+		"a held IP keeps the server that it would go with": {before: web + `, primary_ips: {api: {type: ipv4, server: web, auto_delete: true}}`, meanwhile: hold("primary_ips", "dev-api"), opts: downForGood, rows: []string{
+			`skipped dev-web-1: primary IP "dev-api" would go with it, and is labelled hstage/hold; it costs EUR 2.99 a month`, "skipped dev-api: it is labelled hstage/hold; it costs EUR 0.50 a month"}},
+		"so does one with another's labels": {before: web, meanwhile: func(w world) { w.label("primary_ips", "primary_ip-100000002", "owner", "mail") }, opts: down, rows: []string{
+			`skipped dev-web-1: primary IP "primary_ip-100000002" would go with it, and has labels that are not this stage's; ALLOW; it costs EUR 3.49 a month`}},
+		"a reference must not go with its server": {meanwhile: byHand(`POST /primary_ips {"name": "mine", "type": "ipv4", "location": "fsn1", "auto_delete": true}`),
+			file: defaults + `servers: {web: {ipv4: mine}}`, problems: []string{`servers.web.ipv4: primary IP "mine" has auto_delete`}},
 		"an enabled rescue system is left alone": {before: web, file: web, meanwhile: byHand("POST /servers/@servers/dev-web-1/actions/enable_rescue")},
 	} {
 		t.Run(name, c.test)
@@ -194,6 +211,7 @@ func TestWhatOneResourceFreesAnotherTakes(t *testing.T) {
 		w.must(group("b"), up)
 		bed.Mentions(w, strings.Join(slices.Concat(w.facts()["server dev-b-1"], w.facts()["volume dev-data"]), "\n"), "at 10.0.1.101", "ipv4 true dev-api", "group dev-spread", "on dev-b-1")
 	})
+	const bare = `servers: {web: {image: debian-13, server_type: cx23, ssh_keys: []}}`
 	tied := defaults + lan + `firewalls: {wall: {}}, placement_groups: {spread: {}}, servers: {web: {firewalls: wall, placement_group: spread, private_networks: main}}`
 	for name, c := range map[string]change{
 		"a server leaves what is deleted, though the file is silent": {before: tied, file: `servers: {web: {}}`, rows: []string{
@@ -205,6 +223,14 @@ func TestWhatOneResourceFreesAnotherTakes(t *testing.T) {
 		"a volume is made where its server falls back to": {meanwhile: seed(sim.ServerType{Name: "cx23", SoldOut: []string{"fsn1"}, Misreported: []string{"fsn1"}}),
 			file: defaults + `servers: {web: {fallback_locations: hel1}}, volumes: {data: {size: 10, for_each: web}}`,
 			rows: []string{"created dev-web-1: create", "created dev-data-1: create"}, facts: facts{"volume dev-data-1": {"on dev-web-1"}}},
+		"a target is no prefix of other keys": {before: `volumes: {db: {size: 10}, db-backup: {size: 10}}`, file: `volumes: {db: {size: 20}}`, opts: stage.Options{Targets: []string{"db"}, AllowDataLoss: true},
+			rows: []string{"updated dev-db: resize to 20 GB"}},
+		"a targeted IP reaches its server": {file: web + `, primary_ips: {api: {type: ipv4, server: web}}`, opts: stage.Options{Targets: []string{"api"}},
+			rows: []string{"created dev-web-1: create", "created dev-api: create"}, facts: facts{"server dev-web-1": {"ipv4 true dev-api"}}},
+		"a volume is on a server or on none":  {file: defaults + `servers: {web: {volumes: data}}, volumes: {data: {size: 10, server: ""}}`, problems: []string{`volumes.data has server: "", but is listed here`}},
+		"a selector that goes is no firewall": {before: `firewalls: {wall: {apply_to: stage=dev}}`, file: `firewalls: {wall: {apply_to: []}}, ` + bare, problems: []string{"open to all"}},
+		"nor is a firewall that goes":         {before: `firewalls: {wall: {apply_to: stage=dev}}`, file: bare, problems: []string{"open to all"}},
+		"but one that stays is":               {before: `firewalls: {wall: {apply_to: stage=dev}}`, file: `firewalls: {wall: {}}, ` + bare, rows: []string{"created dev-web-1: create"}},
 		"a target brings what it needs, and no more": {file: webInLan + `, volumes: {data: {size: 10, server: web}, other: {size: 10}}`, opts: stage.Options{Targets: []string{"data"}},
 			rows: []string{"created dev-main: create", "created dev-web-1: create", "created dev-data: create, attach to dev-web-1"}},
 	} {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
-	"github.com/hstage/hstage/pkg/converge"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/stage/file"
 	"github.com/hstage/hstage/pkg/suggest"
@@ -49,8 +48,10 @@ func (b *builder) find(from *item, key, kind, text string) *item {
 		return nil
 	}
 	e := b.entries[kind][at]
-	b.used[converge.Address{Kind: kind, ID: e.ID}] = true
 	switch it := b.itemOf(kind, e.ID); {
+	case it == nil && goesWithServer(e):
+		from.problems.Add(key, fmt.Errorf("%s has auto_delete, so it would be deleted with this server; turn that off, or put it under primary_ips", e))
+		return nil
 	case it == nil:
 		return &item{kind: kind, name: e.Name, have: e, foreign: true}
 	case it.goes:

@@ -8,13 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hetznercloud/hcloud-go/v2/hcloud"
-
 	"github.com/hstage/hstage/pkg/converge"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/hetzner/price"
 	"github.com/hstage/hstage/pkg/resource"
-	"github.com/hstage/hstage/pkg/resource/server"
 )
 
 // Action is what became of a resource, or in a plan what would.
@@ -44,13 +41,6 @@ type Report struct {
 	Differs bool `json:"-"`
 }
 
-// Totals are what a stage costs a month, before VAT: a number with two decimals, or "unknown".
-type Totals struct {
-	Currency string `json:"currency"`
-	Before   string `json:"before"`
-	After    string `json:"after"`
-}
-
 // NewReport returns a report with no resources.
 func NewReport(stage string) Report {
 	return Report{Stage: stage, Objects: []struct{}{}, Resources: []Row{}, Cost: Totals{Before: price.Unknown.String(), After: price.Unknown.String()}}
@@ -73,15 +63,6 @@ type Row struct {
 
 // Diff is a resource before and after one of its plans, as plain data. It is nil where it does not exist.
 type Diff struct{ Before, After any }
-
-// Addresses say where to find a resource that exists.
-type Addresses struct {
-	ID          int64    `json:"id,omitempty"`
-	IPv4        string   `json:"ipv4_address,omitempty"`
-	IPv6        string   `json:"ipv6,omitempty"`
-	PrivateIPs  []string `json:"private_ips,omitempty"`
-	LinuxDevice string   `json:"linux_device,omitempty"`
-}
 
 // Stops reports whether the plan stops a server that stays.
 func (r Row) Stops() bool { return r.Effect&converge.Stops != 0 && !r.Deletes() }
@@ -147,10 +128,6 @@ func (p *Plan) describeFailure() {
 		}
 		p.Resources = append(p.Resources, row)
 	}
-}
-
-func (p *Plan) monthly(cost price.Cost) string {
-	return strings.Join(strings.Fields(fmt.Sprintf("it costs %s %s a month", p.prices.Currency, cost)), " ")
 }
 
 // describeRun reads what the run has left, since a failed step may have got anywhere.
@@ -269,58 +246,3 @@ func actionOf(changes []string, failed, skipped bool) Action {
 }
 
 func recordOf(e *hetzner.Entry) any { return cmp.Or(e, &hetzner.Entry{}).Record }
-
-// costOf counts a server's public IPs with it, unless one has its own row or is the project's.
-func (p *Plan) costOf(record any) price.Cost {
-	cost := p.prices.Of(record)
-	s, isServer := record.(*hcloud.Server)
-	if !isServer {
-		return cost
-	}
-	for family, id := range map[hcloud.PrimaryIPType]int64{hcloud.PrimaryIPTypeIPv4: s.PublicNet.IPv4.ID, hcloud.PrimaryIPTypeIPv6: s.PublicNet.IPv6.ID} {
-		if id != 0 && p.comesWithServer(id) {
-			cost = cost.Plus(p.prices.Of(&hcloud.PrimaryIP{Type: family, Location: s.Location}))
-		}
-	}
-	return cost
-}
-
-func (p *Plan) comesWithServer(ip int64) bool {
-	if known := hetzner.PrimaryIPs.WithID(p.survey.view, ip); known != nil {
-		return known.AutoDelete && p.survey.itemOf(primaryIPs, ip) == nil
-	}
-	return !slices.ContainsFunc(p.survey.newIPs, func(it *item) bool {
-		return p.parts[it] != nil && (it.address().ID == ip || p.run.IDOf(p.parts[it][0]) == ip)
-	})
-}
-
-func addressesOf(e *hetzner.Entry) (a Addresses) {
-	if e == nil {
-		return a
-	}
-	public := func(ip *hcloud.PrimaryIP) {
-		if ip != nil && ip.Type == hcloud.PrimaryIPTypeIPv4 {
-			a.IPv4 = server.Address(ip)
-		} else if ip != nil {
-			a.IPv6 = server.Address(ip)
-		}
-	}
-	switch r := e.Record.(type) {
-	case *hcloud.Server:
-		public(server.PrimaryIP(r, hcloud.PrimaryIPTypeIPv4))
-		public(server.PrimaryIP(r, hcloud.PrimaryIPTypeIPv6))
-		a.PrivateIPs = each(r.PrivateNet, func(n hcloud.ServerPrivateNet) string { return n.IP.String() })
-	case *hcloud.PrimaryIP:
-		public(r)
-	case *hcloud.FloatingIP:
-		public(&hcloud.PrimaryIP{Type: hcloud.PrimaryIPType(r.Type), IP: r.IP, Network: r.Network})
-	case *hcloud.LoadBalancer:
-		if a.PrivateIPs = each(r.PrivateNet, func(n hcloud.LoadBalancerPrivateNet) string { return n.IP.String() }); r.PublicNet.Enabled {
-			a.IPv4, a.IPv6 = r.PublicNet.IPv4.IP.String(), r.PublicNet.IPv6.IP.String()
-		}
-	case *hcloud.Volume:
-		a.LinuxDevice = r.LinuxDevice
-	}
-	a.ID = e.ID
-	return a
-}

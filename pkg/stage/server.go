@@ -48,9 +48,17 @@ func (b *builder) server(it *item, m file.Member) server.Spec {
 		s.Firewalls = nil // Hetzner applies none to such a server
 	}
 	s.Networks = b.attachments(it, m)
+	for _, ref := range s.Volumes {
+		if volume := b.loose[ref]; volume != nil {
+			it.problems.Add("volumes", fmt.Errorf(`%s has server: "", but is listed here; keep one`, volume.want.Path))
+		}
+	}
 	if it.have != nil {
 		s.ID = &it.have.ID
-	} else if s.SSHKeys = b.refs(it, "ssh_keys", sshKeys, m.SSHKeys); m.SSHKeys == nil {
+		return s
+	}
+	s.SSHKeys = b.refs(it, "ssh_keys", sshKeys, m.SSHKeys)
+	if m.SSHKeys == nil {
 		it.problems.Add("ssh_keys", errors.New("a new server with no SSH key gets a root password; name a key in ssh_keys, or say ssh_keys: []"))
 	}
 	return s
@@ -124,7 +132,7 @@ func (b *builder) attachment(it *item, key string, entry file.Attachment, offset
 
 func (b *builder) addServer(it *item, spec server.Spec) {
 	if it.have == nil {
-		b.add(newServers, it, newServer{spec, isPublic(it, spec)})
+		b.add(newServers, it, newServer{spec, isPublic(it, spec), b.selects(spec.Labels)})
 		return
 	}
 	b.add(existingServers, it, spec)
@@ -141,16 +149,49 @@ func (b *builder) addServer(it *item, spec server.Spec) {
 func (b *builder) addOldIP(holder *item, id int64) {
 	e := hetzner.PrimaryIPs.EntryWithID(b.view, id)
 	it := &item{kind: primaryIPs, have: e, goes: true, keys: holder.keys, note: "it came with " + holder.name + ", which gives it up"}
-	if e != nil && e.Record.(*hcloud.PrimaryIP).AutoDelete && (len(e.Labels) == 0 || b.owns(e)) && b.itemOf(primaryIPs, id) == nil && !b.used[it.address()] {
+	if goesWithServer(e) && (len(e.Labels) == 0 || b.owns(e)) && b.itemOf(primaryIPs, id) == nil {
 		it.name = e.Name
 		b.survey.add(it, e)
 	}
 }
 
+// goesWithServer reports whether e is an IP that Hetzner deletes with its server.
+func goesWithServer(e *hetzner.Entry) bool {
+	ip, isIP := recordOf(e).(*hcloud.PrimaryIP)
+	return isIP && ip.AutoDelete
+}
+
+// deletedWith returns the IPs that Hetzner would delete with a server.
+func (s *survey) deletedWith(it *item) (ips []*hetzner.Entry) {
+	if has, isServer := recordOf(it.have).(*hcloud.Server); isServer && it.goes {
+		for _, id := range []int64{has.PublicNet.IPv4.ID, has.PublicNet.IPv6.ID} {
+			if e := hetzner.PrimaryIPs.EntryWithID(s.view, id); goesWithServer(e) {
+				ips = append(ips, e)
+			}
+		}
+	}
+	return ips
+}
+
+// selects reports whether a firewall's selector that outlasts the run matches these labels.
+func (b *builder) selects(labels map[string]string) bool {
+	for _, e := range b.entries[firewalls] {
+		it := b.itemOf(firewalls, e.ID)
+		replaced := it != nil && !it.held() && (it.goes || it.want != nil && it.want.Settings.(file.Firewall).ApplyTo != nil)
+		if !replaced && firewall.Selects(e.Record.(*hcloud.Firewall), labels) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(b.selectors, func(text string) bool {
+		selector, err := hetzner.ParseSelector(text)
+		return err == nil && selector.Matches(labels)
+	})
+}
+
 // newServer also sees to it that a server with a public address is never without a firewall by mistake.
 type newServer struct {
 	server.Spec
-	public bool
+	public, selected bool
 }
 
 func (n newServer) Plan(v *converge.View) (converge.Plan, error) {
@@ -160,12 +201,13 @@ func (n newServer) Plan(v *converge.View) (converge.Plan, error) {
 	}
 	problems, count := converge.ProblemsIn(err), len(n.Firewalls)
 	for _, f := range converge.Holders(v, hetzner.Firewalls, func(f *hcloud.Firewall) bool { return firewall.Selects(f, n.Labels) }) {
-		if v.WaitFor(firewalls, f.ID); !slices.ContainsFunc(n.Firewalls, func(ref string) bool { return hetzner.RefersTo(ref, f.ID, f.Name) }) {
+		v.WaitFor(firewalls, f.ID)
+		if !slices.ContainsFunc(n.Firewalls, func(ref string) bool { return hetzner.RefersTo(ref, f.ID, f.Name) }) {
 			count++
 		}
 	}
 	switch {
-	case count == 0 && n.Firewalls == nil:
+	case n.Firewalls == nil && !n.selected:
 		problems.Add("firewalls", errors.New("a new server with a public address and no firewall is open to all; name one in firewalls, or say firewalls: []"))
 	case count > hetzner.MaxFirewalls && len(n.Firewalls) <= hetzner.MaxFirewalls:
 		problems.Add("firewalls", fmt.Errorf("with those that selectors apply it would have %d firewalls, and Hetzner allows %d", count, hetzner.MaxFirewalls))

@@ -2,7 +2,8 @@
 // project is the only state: labels say what is the stage's.
 //
 // A survey pairs the file's resources with what exists (survey.go). A builder turns each pair into the Specs of
-// its kind (build.go), which the engine plans under the rules of ownership (task.go). A Report has a row for each.
+// its kind, and adds the rows that follow from those (build.go). The engine plans them under the rules of
+// ownership (task.go). A Report has a row for each, and problems go back to the file, which knows their lines.
 package stage
 
 import (
@@ -39,7 +40,7 @@ type Options struct {
 	// Progress is told each step as it begins, and each resource's end with an empty step. It is called concurrently.
 	Progress func(name, step string)
 
-	spareUnwanted bool // the file has problems, so what it lacks may be only misspelt
+	deleteNothing bool // the file has problems, so what it lacks may be only misspelt
 }
 
 // remedies are those that are set in the file.
@@ -100,7 +101,7 @@ func Make(ctx context.Context, client *hetzner.Client, f *file.File, opts Option
 			return p, err
 		}
 	}
-	if opts.spareUnwanted = f.Err() != nil; opts.spareUnwanted && len(wanted) == 0 {
+	if opts.deleteNothing = f.Err() != nil; opts.deleteNothing && len(wanted) == 0 {
 		return p, f.Err()
 	}
 	run, err := converge.PrepareFrom(ctx, client, func(v *hetzner.View) []converge.Resource {
@@ -150,17 +151,6 @@ func (p *Plan) engineOptions(opts Options) converge.Options {
 		}
 	}
 	return engine
-}
-
-// readPrices never fails, and does not wait long: a price is not worth stopping a run for.
-func readPrices(ctx context.Context, client *hetzner.Client) (price.List, error) {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
-	defer cancel()
-	list, _ := price.Read(ctx, client)
-	if len(list.FloatingIPs) < len(list.PrimaryIPs) { // it is not whole, and hcloud-go would panic on it
-		return price.List{}, nil
-	}
-	return list, nil
 }
 
 func (p *Plan) keepTargets() error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -100,7 +101,7 @@ func newSurvey(v *hetzner.View, f *file.File, wanted []*file.Resource, opts Opti
 		it := &item{kind: r.Kind, name: r.Name, want: r, keys: []string{r.Key, r.Entry, r.Path}}
 		s.items, s.byKey[[2]string{r.Kind, r.Key}] = append(s.items, it), it
 		if candidates := slices.Concat(owned[[2]string{r.Kind, r.Key}], owned[[2]string{r.Kind, r.OldKey}]); len(candidates) > 0 && r.Kind != sshKeys {
-			s.give(it, candidates[max(0, slices.Index(candidates, named[[2]string{r.Kind, r.Name}]))])
+			s.pair(it, candidates[max(0, slices.Index(candidates, named[[2]string{r.Kind, r.Name}]))])
 		}
 	}
 	for _, it := range s.items {
@@ -123,7 +124,7 @@ func (s *survey) itemOf(kind string, id int64) *item {
 	return s.byID[converge.Address{Kind: kind, ID: id}]
 }
 
-func (s *survey) give(it *item, e *hetzner.Entry) {
+func (s *survey) pair(it *item, e *hetzner.Entry) {
 	it.have = e
 	s.byID[it.address()] = it
 }
@@ -138,14 +139,16 @@ func (s *survey) takeByName(it *item, e *hetzner.Entry) {
 	case stage == "" && !s.Adopt:
 		it.problems.Add("name", Adopt.For(fmt.Errorf("%s exists, and no stage file made it", e)))
 	default:
-		s.give(it, e)
+		s.pair(it, e)
 	}
 }
+
+var memberNumber = regexp.MustCompile(`-\d+$`)
 
 // addUnwanted adds an item for something that the file does not have, if it concerns the stage.
 func (s *survey) addUnwanted(e *hetzner.Entry) {
 	key := e.Labels[keyLabel]
-	it := &item{kind: e.Kind, name: e.Name, keys: []string{key, key[:max(0, strings.LastIndex(key, "-"))]}}
+	it := &item{kind: e.Kind, name: e.Name, keys: []string{key, memberNumber.ReplaceAllString(key, "")}}
 	twin := s.byKey[[2]string{e.Kind, key}]
 	ip, _ := e.Record.(*hcloud.PrimaryIP)
 	switch {
@@ -169,7 +172,7 @@ func (s *survey) addUnwanted(e *hetzner.Entry) {
 
 func (s *survey) add(it *item, e *hetzner.Entry) {
 	s.items = append(s.items, it)
-	s.give(it, e)
+	s.pair(it, e)
 }
 
 // madeByCluster knows the autoscaler's servers, the cloud controller's balancers and the CSI driver's volumes.

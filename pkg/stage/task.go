@@ -30,9 +30,9 @@ type task struct {
 	spec   converge.Resource // nil if the item has only problems
 	survey *survey
 
-	marked  map[int64][]converge.Address // what each server's plan waits for
-	touches []*item                      // the servers that its steps concern, or nil
-	hidden  bool                         // its steps are bookkeeping
+	waitsFor map[int64][]converge.Address // what each server's plan waits for
+	concerns []*item                      // the servers that its steps concern, or nil
+	hidden   bool                         // its steps are bookkeeping
 }
 
 func (t *task) Plan(v *converge.View) (converge.Plan, error) {
@@ -90,8 +90,16 @@ func (t *task) reasonToSkip(plan converge.Plan, err error) error {
 	if loss := t.loss(plan); loss != "" && !t.survey.AllowDataLoss {
 		return AllowDataLoss.For(errors.New(loss))
 	}
-	if at := slices.IndexFunc(t.touches, (*item).held); at >= 0 && plan.Changes() != nil {
-		return leftAlone.For(fmt.Errorf("%s is labelled %s", t.touches[at], holdLabel))
+	if at := slices.IndexFunc(t.concerns, (*item).held); at >= 0 && plan.Changes() != nil {
+		return leftAlone.For(fmt.Errorf("%s is labelled %s", t.concerns[at], holdLabel))
+	}
+	for _, ip := range t.survey.deletedWith(t.item) {
+		switch {
+		case isHeld(ip):
+			return leftAlone.For(fmt.Errorf("%s would go with it, and is labelled %s", ip, holdLabel))
+		case len(ip.Labels) > 0 && !t.survey.owns(ip) && t.survey.itemOf(ip.Kind, ip.ID) == nil && !t.survey.AllowDataLoss:
+			return AllowDataLoss.For(fmt.Errorf("%s would go with it, and has labels that are not this stage's", ip))
+		}
 	}
 	var waiting error
 	for _, problem := range converge.ProblemsIn(err) {
@@ -123,9 +131,11 @@ func (t *task) loss(plan converge.Plan) string {
 
 func (t *task) finish(v *converge.View, plan converge.Plan) converge.Plan {
 	if t.kind == servers {
-		for _, first := range t.marked[plan.Address.ID] {
-			v.WaitFor(first.Kind, first.ID)
+		for _, other := range t.waitsFor[plan.Address.ID] {
+			v.WaitFor(other.Kind, other.ID)
 		}
+	} else if t.want != nil {
+		plan.Turns.Group = t.want.Path // so that it neither waits for other keys nor halts them
 	}
 	for i := range plan.Steps {
 		plan.Steps[i].Hidden = plan.Steps[i].Hidden || t.hidden

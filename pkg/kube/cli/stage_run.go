@@ -57,6 +57,9 @@ func runStage(command *cobra.Command, s *streams, flags *stageFlags) error {
 	if err := flags.agree(ctx, out, plan); err != nil {
 		return out.finish(plan.Refused(), err, false, "")
 	}
+	if flags.expect != "" && flags.expect != plan.Plan { // it has nothing to do, but might tidy our labels
+		return out.finish(plan.Report, nil, flags.detailedExitCode, out.runText(plan.Report, 0))
+	}
 	start := time.Now()
 	progress.total = len(plan.Names(func(r stage.Row) bool { return len(r.Changes) > 0 }))
 	report, err := plan.Execute(ctx)

@@ -78,10 +78,16 @@ func (s Spec) planSelectors(d *draft) {
 	}
 	for _, t := range selectorsOf(d.Now) {
 		if s.Selectors != nil && !s.KeepOtherSelectors && !has(wanted, t) {
-			for _, match := range t.AppliedToResources {
-				d.View.WaitFor(hetzner.Servers.Name, match.Server.ID)
-			}
 			remove(d, []string{selectorText(t)}, t)
+			var left []string
+			for _, match := range t.AppliedToResources {
+				if server := resource.Stays(d.View, hetzner.Servers, match.Server.ID, nil); server != nil && !Selects(d.Now, server.Labels) && !has(d.Now.AppliedTo, tie{Server: match.Server}) {
+					left = append(left, server.Name)
+				}
+			}
+			if left != nil {
+				d.Warn("%s no longer applies by selector to %s", d.Entry(), resource.List(left))
+			}
 		}
 	}
 }
@@ -122,7 +128,7 @@ func (Spec) Release(d *draft) {
 			}
 		}
 	}
-	if d.MayRelease(holders...) && ties != nil {
+	if d.CheckRelease(holders...) && ties != nil {
 		remove(d, names, ties...)
 		if holders != nil {
 			d.Warn("%s no longer filters the traffic of %s", d.Entry(), resource.List(resource.Texts(holders, resource.Holder.String)))

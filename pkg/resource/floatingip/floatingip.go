@@ -47,8 +47,8 @@ func (s Spec) Create(d *draft) {
 
 // Update implements resource.Planner.
 func (s Spec) Update(d *draft) {
-	d.Fixed("type", string(d.Now.Type), s.Type)
-	d.FixedLocation("home_location", d.Now.HomeLocation, s.HomeLocation)
+	d.WarnIfOther("type", string(d.Now.Type), s.Type)
+	d.WarnIfElsewhere("home_location", d.Now.HomeLocation, s.HomeLocation)
 	if text := *cmp.Or(s.Description, &d.Now.Description); text != d.Now.Description {
 		d.Now.Description = text
 		d.Add(action{
@@ -118,7 +118,7 @@ func unassign(server string) action {
 // Release implements resource.Planner.
 func (Spec) Release(d *draft) {
 	d.LosesData = true
-	if holder := holderOf(d); holder != nil && d.MayRelease(resource.HoldersOf(hetzner.Servers, holder)...) {
+	if holder := holderOf(d); holder != nil && d.CheckRelease(resource.HoldersOf(hetzner.Servers, holder)...) {
 		d.Add(unassign(holder.Name))
 	}
 }

@@ -111,8 +111,8 @@ func (s Spec) lookUpLocation(d *draft) *hcloud.Location {
 
 // Update implements resource.Planner.
 func (s Spec) Update(d *draft) {
-	if d.FixedLocation("location", d.Now.Location, s.Location); d.Now.Location != nil {
-		d.Fixed("network_zone", string(d.Now.Location.NetworkZone), s.Zone)
+	if d.WarnIfElsewhere("location", d.Now.Location, s.Location); d.Now.Location != nil {
+		d.WarnIfOther("network_zone", string(d.Now.Location.NetworkZone), s.Zone)
 	}
 	has := d.Now.LoadBalancerType
 	wanted := has

@@ -83,7 +83,7 @@ func (s Spec) Create(d *draft) {
 	noteRoutes(network.Labels, routes)
 	d.Create(network, resource.Creation{Body: func() any {
 		request := schema.NetworkCreateRequest{Name: s.Name, IPRange: ipRange.String(), Labels: &network.Labels, ExposeRoutesToVSwitch: network.ExposeRoutesToVSwitch}
-		return createRequest{request, each(subnets, subnetRequest), each(routes, hcloud.SchemaFromNetworkRoute)}
+		return createRequest{request, convertAll(subnets, subnetRequest), convertAll(routes, hcloud.SchemaFromNetworkRoute)}
 	}})
 }
 
@@ -94,7 +94,7 @@ type createRequest struct {
 	Routes  []schema.NetworkRoute                  `json:"routes,omitempty"`
 }
 
-func each[From, To any](items []From, convert func(From) To) (converted []To) {
+func convertAll[From, To any](items []From, convert func(From) To) (converted []To) {
 	for _, item := range items {
 		converted = append(converted, convert(item))
 	}
@@ -146,7 +146,7 @@ func (s Spec) planRange(d *draft) {
 
 // Release implements resource.Planner.
 func (Spec) Release(d *draft) {
-	d.MayRelease(members(d, func(netip.Addr) bool { return true })...)
+	d.CheckRelease(members(d, func(netip.Addr) bool { return true })...)
 }
 
 // members returns those that keep an address in the network for which within is true.

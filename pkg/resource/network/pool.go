@@ -31,7 +31,7 @@ func serverAddresses(s *hcloud.Server, network int64) []netip.Addr {
 	if attachment == nil {
 		return nil
 	}
-	return append([]netip.Addr{hetzner.Addr(attachment.IP)}, each(attachment.Aliases, hetzner.Addr)...)
+	return append([]netip.Addr{hetzner.Addr(attachment.IP)}, convertAll(attachment.Aliases, hetzner.Addr)...)
 }
 
 func balancerAddresses(b *hcloud.LoadBalancer, network int64) []netip.Addr {

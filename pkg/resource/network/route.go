@@ -85,11 +85,13 @@ func (s Spec) routes(d *draft, network netip.Prefix, subnets []subnet) (routes [
 	return routes
 }
 
-// removeRoutes deletes those of ours that are no longer wanted, and any that has a wanted destination with
-// another gateway. The labels change in between, so that an interrupted run leaves none of ours without one.
+// removeRoutes deletes those of ours that are no longer wanted, or were given another gateway by hand. The
+// labels change before any is added, so that an interrupted run leaves none of ours without one.
 func removeRoutes(d *draft, wanted []route) {
+	noted := func(r route) bool { return d.Now.Labels[labelOf(r)] != "" }
+	ours := slices.DeleteFunc(slices.Clone(wanted), func(r route) bool { return contains(d.Now.Routes, r) && !noted(r) })
 	for _, old := range d.Now.Routes {
-		replaced := slices.ContainsFunc(wanted, func(r route) bool { return labelOf(r) == labelOf(old) })
+		replaced := noted(old) && slices.ContainsFunc(wanted, func(r route) bool { return labelOf(r) == labelOf(old) })
 		if contains(wanted, old) || !replaced && d.Now.Labels[labelOf(old)] != old.Gateway.String() {
 			continue
 		}
@@ -99,7 +101,7 @@ func removeRoutes(d *draft, wanted []route) {
 			Done: func(n *hcloud.Network) bool { return !contains(n.Routes, old) },
 		})
 	}
-	d.Note(func(labels map[string]string) { noteRoutes(labels, wanted) })
+	d.EditOwnLabels(func(labels map[string]string) { noteRoutes(labels, ours) })
 }
 
 func addRoutes(d *draft, wanted []route) {

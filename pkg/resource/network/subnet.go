@@ -59,7 +59,7 @@ func (s Spec) subnets(d *draft, network netip.Prefix, existing []subnet) (subnet
 		}
 		if at := indexOf(existing, one); at >= 0 {
 			one.NetworkZone = cmp.Or(one.NetworkZone, existing[at].NetworkZone)
-			d.Fixed("subnet", spellSubnet(existing[at]), spellSubnet(one))
+			d.WarnIfOther("subnet", spellSubnet(existing[at]), spellSubnet(one))
 			one = existing[at]
 		} else {
 			one.NetworkZone = s.zone(d, key, one, slices.Concat(subnets, existing))

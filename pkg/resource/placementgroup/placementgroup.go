@@ -36,7 +36,7 @@ func (Spec) Update(*draft) {}
 func (Spec) Release(d *draft) {
 	isMember := func(s *hcloud.Server) bool { return s.PlacementGroup != nil && s.PlacementGroup.ID == d.Now.ID }
 	members := converge.Holders(d.View, hetzner.Servers, isMember)
-	if !d.MayRelease(resource.HoldersOf(hetzner.Servers, members...)...) {
+	if !d.CheckRelease(resource.HoldersOf(hetzner.Servers, members...)...) {
 		return
 	}
 	for _, member := range members {

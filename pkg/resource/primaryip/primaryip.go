@@ -43,8 +43,8 @@ func (s Spec) Create(d *draft) {
 
 // Update implements resource.Planner.
 func (s Spec) Update(d *draft) {
-	d.Fixed("type", string(d.Now.Type), s.Type)
-	d.FixedLocation("location", d.Now.Location, s.Location)
+	d.WarnIfOther("type", string(d.Now.Type), s.Type)
+	d.WarnIfElsewhere("location", d.Now.Location, s.Location)
 	wanted := *cmp.Or(s.AutoDelete, &d.Now.AutoDelete)
 	if wanted && *cmp.Or(s.Protected, &d.Now.Protection.Delete) {
 		d.Invalid("delete_protection", "%s cannot have both auto_delete and delete_protection", d.Entry())

@@ -82,8 +82,8 @@ func (s Spec) Update(d *draft) {
 	if name := d.Now.Name; !validName().MatchString(name) {
 		d.Invalid("name", "the name %q must have at most 64 letters, digits and -_. and begin and end with a letter or digit", name)
 	}
-	d.Fixed("format", *cmp.Or(d.Now.Format, new("none")), s.Format)
-	d.FixedLocation("location", d.Now.Location, s.Location)
+	d.WarnIfOther("format", *cmp.Or(d.Now.Format, new("none")), s.Format)
+	d.WarnIfElsewhere("location", d.Now.Location, s.Location)
 	switch size := *cmp.Or(s.Size, new(0)); {
 	case s.Size == nil:
 	case size < minSize || size > maxSize:
@@ -164,7 +164,7 @@ func detach(d *draft, holder *hcloud.Server) {
 // Release implements resource.Planner.
 func (Spec) Release(d *draft) {
 	d.LosesData = true
-	if holder := holderOf(d); holder != nil && d.MayRelease(resource.HoldersOf(hetzner.Servers, holder)...) {
+	if holder := holderOf(d); holder != nil && d.CheckRelease(resource.HoldersOf(hetzner.Servers, holder)...) {
 		detach(d, holder)
 	}
 }

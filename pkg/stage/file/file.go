@@ -40,17 +40,19 @@ func Parse(name string, text []byte, stage string) (*File, error) {
 		Stage  string             `yaml:"stage"`
 		Stages map[string]Project `yaml:"stages"`
 	}
-	if source, err := (config.Options{IgnoreUnknown: true}).Parse(name, text, &head); source == nil {
+	headSource, err := config.Options{IgnoreUnknown: true}.Parse(name, text, &head)
+	if headSource == nil {
 		return nil, err
 	}
 	var whole document
 	f := &File{Stage: cmp.Or(stage, head.Stage)}
 	f.source, _ = config.Options{Overlay: []string{"stages", f.Stage}}.Parse(name, text, &whole)
 	f.Body = whole.Body
-	if own := head.Stages[f.Stage]; own != (Project{}) {
-		f.Project = own // or an inherited token would beat the stage's own context
+	own := func(key string) bool { return headSource.Mentions(config.Join(config.Join("stages", f.Stage), key)) }
+	if slices.ContainsFunc([]string{"hcloud_context", "api_token_env", "api_token_file"}, own) {
+		f.Project = head.Stages[f.Stage] // or an inherited token would beat the stage's own context
 	}
-	if !f.checkStage(head.Stage, slices.Sorted(maps.Keys(head.Stages))) || !f.checkProject() {
+	if !f.checkStage(head.Stage, slices.Sorted(maps.Keys(head.Stages))) || !f.checkProject(own) {
 		return nil, f.Err()
 	}
 	f.TokenFile = f.source.Resolve(f.TokenFile)
@@ -79,13 +81,14 @@ func (f *File) checkStage(own string, others []string) bool {
 	return false
 }
 
-func (f *File) checkProject() (ok bool) {
+func (f *File) checkProject(own func(key string) bool) (ok bool) {
 	ok, given := true, 0
 	for key, value := range map[string]string{"hcloud_context": f.Context, "api_token_env": f.TokenEnv, "api_token_file": f.TokenFile} {
 		if value != "" {
 			given++
-		} else if f.source.Mentions(key) && f.Project == (Project{}) {
-			// As after envsubst. Falling back could reach another project.
+		}
+		// As after envsubst. Falling back could reach another project.
+		if f.Project == (Project{}) && (f.source.Mentions(key) || own(key)) {
 			f.source.Errorf(key, "%s is empty; give it a value, or remove it to use the environment's token", key)
 			ok = false
 		}

@@ -87,21 +87,23 @@ disk-2 dev-disk-2 map[team:shop version:1.30]
 
 func TestProblemsHaveTheLineThatCausesThem(t *testing.T) {
 	for text, want := range map[string]string{
-		"servers: {a: {}}":                                "f:1: no stage is named",
-		"stage: my stage":                                 `f:1: the stage's name "my stage" must have`,
-		"stage: dev\nservers: {}":                         "f:1: the file describes no resource",
-		"stage: dev\napi_token_env:\nservers: {a: {}}":    "f:2: api_token_env is empty",
-		"stage: dev\napi_token_env: A\nhcloud_context: b": "f:2: hcloud_context, api_token_env and api_token_file each choose the project",
-		"stage: dev\nservers: {a: {count: 1}}\nstages:\n dev: {servers: {a: {count: -1}}}": "f:4: servers.a.count: a group has 0 to 1000 members",
-		"stage: dev\nservers: {a: {}}\nstages:\n prod: {servres: {}}":                      `f:4: unknown key "servres" in stages.prod; did you mean servers?`,
-		"stage: dev\nservers:\n a: {members: {one: {}}}":                                   "f:3: servers.a.members.one: a member goes by its number",
-		"stage: dev\nservers:\n a: {}\n b: {renamed_from: a}":                              "f:4: servers.b.renamed_from: servers.a still has the key a",
-		"stage: dev\nservers: {a: {}}\nvolumes:\n d: {for_each: a}\n d-1: {}":              "f:5: volumes.d-1: volumes.d has the key d-1 too",
-		"stage: dev\nlabels:\n n: ${index}\nnetworks: {a: {}}":                             "f:3: labels.n: ${index} is only for",
-		"stage: dev\nlabels: {stage: prod}\nnetworks: {a: {}}":                             "f:2: labels.stage: the label stage is always",
-		"stage: dev\nserver_defaults:\n user_data: a\n user_data_file: b\nservers: {a: }":  "f:4: server_defaults.user_data_file: give user_data or user_data_file",
-		"stage: dev\nservers:\n a: {user_data_file: \"a: 1\\npassword: MARKER\"}":          "f:3: servers.a.user_data_file: this must be a path",
-		"stage: dev\nservers:\n a: {rescue_mode: linux64}":                                 `f:3: unknown key "rescue_mode"`,
+		"servers: {a: {}}":        "f:1: no stage is named",
+		"stage: my stage":         `f:1: the stage's name "my stage" must have`,
+		"stage: dev\nservers: {}": "f:1: the file describes no resource",
+		"stage: dev\napi_token_file: t\nstages: {dev: {api_token_env: ''}}\nservers: {a: {}}": "api_token_env is empty",
+		"stage: dev\napi_token_file: t\nstages: {dev: {api_token_env: }}\nservers: {a: {}}":   "api_token_env is empty",
+		"stage: dev\napi_token_env:\nservers: {a: {}}":                                        "f:2: api_token_env is empty",
+		"stage: dev\napi_token_env: A\nhcloud_context: b":                                     "f:2: hcloud_context, api_token_env and api_token_file each choose the project",
+		"stage: dev\nservers: {a: {count: 1}}\nstages:\n dev: {servers: {a: {count: -1}}}":    "f:4: servers.a.count: a group has 0 to 1000 members",
+		"stage: dev\nservers: {a: {}}\nstages:\n prod: {servres: {}}":                         `f:4: unknown key "servres" in stages.prod; did you mean servers?`,
+		"stage: dev\nservers:\n a: {members: {one: {}}}":                                      "f:3: servers.a.members.one: a member goes by its number",
+		"stage: dev\nservers:\n a: {}\n b: {renamed_from: a}":                                 "f:4: servers.b.renamed_from: servers.a still has the key a",
+		"stage: dev\nservers: {a: {}}\nvolumes:\n d: {for_each: a}\n d-1: {}":                 "f:5: volumes.d-1: volumes.d has the key d-1 too",
+		"stage: dev\nlabels:\n n: ${index}\nnetworks: {a: {}}":                                "f:3: labels.n: ${index} is only for",
+		"stage: dev\nlabels: {stage: prod}\nnetworks: {a: {}}":                                "f:2: labels.stage: the label stage is always",
+		"stage: dev\nserver_defaults:\n user_data: a\n user_data_file: b\nservers: {a: }":     "f:4: server_defaults.user_data_file: give user_data or user_data_file",
+		"stage: dev\nservers:\n a: {user_data_file: \"a: 1\\npassword: MARKER\"}":             "f:3: servers.a.user_data_file: this must be a path",
+		"stage: dev\nservers:\n a: {rescue_mode: linux64}":                                    `f:3: unknown key "rescue_mode"`,
 	} {
 		got := describe(file.Parse("f", []byte(text), ""))
 		bed.Mentions(t, got, want)

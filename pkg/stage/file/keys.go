@@ -206,7 +206,7 @@ type Address struct {
 type PrimaryIP struct {
 	Address    `yaml:",inline"`
 	Location   string `yaml:"location" doc:"By default its server's, or else the file's."`
-	AutoDelete bool   `yaml:"auto_delete" doc:"Have Hetzner delete it with its server, if that is deleted by hand."`
+	AutoDelete bool   `yaml:"auto_delete" doc:"Have Hetzner delete it with its server. hstage turns this off before it deletes that server."`
 }
 
 // FloatingIP is an entry of floating_ips.

@@ -110,7 +110,8 @@ func (l *lister) add(r Resource, common Common, pointer string, settings any) {
 	case l.names[name] != nil:
 		l.Errorf(l.PathOf(&r, "name"), "%s is named %q too", l.names[name].Path, r.Name)
 	default:
-		if l.all, l.keys[key], l.names[name] = append(l.all, &r), &r, &r; r.OldKey != "" {
+		l.all, l.keys[key], l.names[name] = append(l.all, &r), &r, &r
+		if r.OldKey != "" {
 			l.keys[old] = &r
 		}
 	}
