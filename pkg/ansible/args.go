@@ -43,6 +43,12 @@ func (a Args) Dict(name string) map[string]any { return as[map[string]any](a.Raw
 // Strings returns a List of Str or Path. It is nil only if the option is unset.
 func (a Args) Strings(name string) []string { return each[string](a.Raw(name)) }
 
+// Object returns a Dict with Nested, and reports whether it is set.
+func (a Args) Object(name string) (Args, bool) {
+	object, set := a.Raw(name).(Args)
+	return object, set
+}
+
 // Objects returns a List with Nested. It is nil only if the option is unset.
 func (a Args) Objects(name string) []Args { return each[Args](a.Raw(name)) }
 

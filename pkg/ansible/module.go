@@ -92,6 +92,12 @@ func (m *Module) load(task *Task, input map[string]any) (err error) {
 			return fmt.Errorf("%s: %w", key, err)
 		}
 	}
+	if entries, ok := input["_ansible_hstage_preview"].([]any); ok {
+		task.Preview = []string{}
+		for _, entry := range entries {
+			task.Preview = append(task.Preview, Text(entry))
+		}
+	}
 	task.underAnsible = input["_ansible_module_name"] != nil
 	v := validator{module: cmp.Or(Text(input["_ansible_module_name"]), m.Name), task: task}
 	options := maps.Clone(input)

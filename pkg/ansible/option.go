@@ -2,6 +2,11 @@
 // converts them against a table of options as AnsibleModule would, and writes the one JSON result.
 package ansible
 
+import (
+	"reflect"
+	"strings"
+)
+
 // Type is an option's type, in Ansible's spelling.
 type Type string
 
@@ -43,7 +48,11 @@ type Spec struct {
 	MutuallyExclusive [][]string
 	RequiredOneOf     [][]string
 	RequiredTogether  [][]string
+	RequiredIf        []Requirement
 }
+
+// Requirement says that where Option has Value, the task must have the key Needs.
+type Requirement struct{ Option, Value, Needs string }
 
 // Return documents one key of a module's result.
 type Return struct {
@@ -53,4 +62,32 @@ type Return struct {
 	Returned string // when, such as "always"
 	Doc      string
 	Contains []Return
+}
+
+// ReturnOf documents a value from its Go type. A struct's fields have the tags json and doc.
+func ReturnOf(name, doc string, t reflect.Type) Return {
+	r := Return{Name: name, Doc: doc, Type: Str}
+	switch t.Kind() {
+	case reflect.Pointer:
+		return ReturnOf(name, doc, t.Elem())
+	case reflect.Slice:
+		r = ReturnOf(name, doc, t.Elem())
+		r.Type, r.Elements = List, r.Type
+	case reflect.Struct:
+		r.Type = Dict
+		for _, field := range reflect.VisibleFields(t) {
+			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" {
+				r.Contains = append(r.Contains, ReturnOf(key, field.Tag.Get("doc"), field.Type))
+			}
+		}
+	case reflect.Map:
+		r.Type = Dict
+	case reflect.Bool:
+		r.Type = Bool
+	case reflect.Int, reflect.Int64:
+		r.Type = Int
+	case reflect.Float32:
+		r.Type = "float"
+	}
+	return r
 }

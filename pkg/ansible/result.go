@@ -23,6 +23,8 @@ type Task struct {
 	Args      Args
 	CheckMode bool // the module must write nothing
 	Diff      bool
+	// Preview is what the action plugin has kept of the earlier tasks. It is nil unless the whole playbook is in check mode.
+	Preview []string
 
 	noLog, underAnsible             bool
 	mu                              sync.Mutex

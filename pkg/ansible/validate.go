@@ -60,7 +60,15 @@ func (v validator) object(spec Spec, input map[string]any, at place) (Args, erro
 			return Args{}, err
 		}
 	}
-	return args, checkRequiredGroups(spec, given, at)
+	if err := checkRequiredGroups(spec, given, at); err != nil {
+		return Args{}, err
+	}
+	for _, r := range spec.RequiredIf {
+		if args.values[r.Option] == r.Value && !args.named[r.Needs] {
+			return Args{}, fmt.Errorf("%s is %s but all of the following are missing: %s%s", r.Option, r.Value, r.Needs, at.suffix())
+		}
+	}
+	return args, nil
 }
 
 func defaultOf(option Option) any {

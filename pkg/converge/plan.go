@@ -48,7 +48,9 @@ type Plan struct {
 	// Record is the resource as the steps leave it, in hcloud-go's type for Address.Kind. Later plans find it in
 	// place of what was read.
 	Record any
-	Claims []Claim
+	// Replaces is the id of a resource that the steps delete in order to make this one, or 0.
+	Replaces int64
+	Claims   []Claim
 	// Partial says that the resource may have other plans in the run.
 	Partial bool
 	// Secret is text that is sent to Hetzner, and is masked where a failed action quotes it.

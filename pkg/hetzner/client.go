@@ -49,6 +49,8 @@ type Options struct {
 // A write is sent again only if the API has not seen it; package converge decides about the rest.
 type Client struct {
 	*hcloud.Client
+	// Overlay is nil but in a preview. Set it before the first request.
+	Overlay Overlay
 
 	token, endpoint string
 	transport       *transport

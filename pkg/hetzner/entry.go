@@ -29,7 +29,11 @@ func Title(kind, name string) string { return fmt.Sprintf("%s %q", Words(kind), 
 type AnyKind interface {
 	Entries(*View) []*Entry
 	EntryWithID(*View, int64) *Entry
+	NewEntry() *Entry
 }
+
+// NewEntry returns an entry with an empty record, to decode into.
+func (k Kind[T]) NewEntry() *Entry { return k.Entry(new(T)) }
 
 // Entry describes a record, and returns nil for nil.
 func (k Kind[T]) Entry(item *T) *Entry {

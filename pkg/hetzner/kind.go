@@ -77,6 +77,10 @@ func (k Kind[T]) ByID(ctx context.Context, c *Client, id int64) (*T, error) {
 	if id <= 0 {
 		return nil, nil
 	}
+	if record, known := c.Overlay[k.Name][id]; known || IsPlaceholder(id) {
+		item, _ := record.(*T)
+		return item, nil
+	}
 	found, err := k.byID(ctx, c, id)
 	if hcloud.IsError(err, hcloud.ErrorCodeNotFound) {
 		return nil, nil
@@ -90,13 +94,17 @@ func (k Kind[T]) ByName(ctx context.Context, c *Client, name string) (*T, error)
 	if name == "" {
 		return nil, nil
 	}
-	items, _, err := k.fetch(ctx, c, url.Values{"name": {name}})
-	for _, item := range items {
+	query := url.Values{"name": {name}}
+	items, _, err := k.fetch(ctx, c, query)
+	if err != nil {
+		return nil, err
+	}
+	for _, item := range k.overlaid(c.Overlay, items, query) {
 		if _, itemName := k.Identify(item); itemName == name {
 			return item, nil
 		}
 	}
-	return nil, err
+	return nil, nil
 }
 
 // Pick returns the item that ref names or, failing that, numbers. It returns nil if none matches.

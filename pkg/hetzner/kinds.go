@@ -47,6 +47,9 @@ var (
 	Images = newKind("image", imageFromSchema,
 		func(r schema.ImageListResponse) []schema.Image { return r.Images },
 		func(v *hcloud.Image) Fields { return Fields{ID: &v.ID, Name: &v.Name} })
+	ISOs = newKind("iso", hcloud.ISOFromSchema,
+		func(r schema.ISOListResponse) []schema.ISO { return r.ISOs },
+		func(v *hcloud.ISO) Fields { return Fields{ID: &v.ID, Name: &v.Name} })
 	Locations = newKind("location", hcloud.LocationFromSchema,
 		func(r schema.LocationListResponse) []schema.Location { return r.Locations },
 		func(v *hcloud.Location) Fields { return Fields{ID: &v.ID, Name: &v.Name} })

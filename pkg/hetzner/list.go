@@ -26,6 +26,14 @@ var pageSizes = []int{50, 47, 43, 41, 37, 31}
 // One page costs one request. More cost three round trips: the first page, all others at once, and a
 // look at whether the list has moved.
 func (k Kind[T]) List(ctx context.Context, c *Client, query url.Values) ([]*T, error) {
+	items, err := k.list(ctx, c, query)
+	if err != nil {
+		return nil, err
+	}
+	return k.overlaid(c.Overlay, items, query), nil
+}
+
+func (k Kind[T]) list(ctx context.Context, c *Client, query url.Values) ([]*T, error) {
 	l := lister[T]{kind: k, client: c, query: withoutEmpty(query)}
 	var all []page[T]
 	for _, size := range pageSizes {
@@ -66,7 +74,7 @@ func (l lister[T]) id(item *T) int64 {
 // page reads newest first, so that the first page shows any creation.
 func (l lister[T]) page(ctx context.Context, number, size int) (page[T], error) {
 	query := url.Values{"page": {strconv.Itoa(number)}, "per_page": {strconv.Itoa(size)}, "sort": {"id:desc"}}
-	if strings.HasSuffix(l.kind.Name, "_type") {
+	if strings.HasSuffix(l.kind.Name, "_type") || l.kind.Name == "iso" {
 		query.Del("sort") // the API has no order for these
 	}
 	maps.Copy(query, l.query)

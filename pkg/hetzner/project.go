@@ -134,7 +134,7 @@ func (k Kind[T]) Listed(v *View) bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	_, known := v.known[k.Name+"?"]
-	return known || v.Bulk
+	return known || v.Bulk || v.unread[k.Name+"?"] != nil
 }
 
 // Keep adds a record that came with another reply, so that WithID need not read it.

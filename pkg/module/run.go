@@ -1,5 +1,6 @@
-// Package module is the hcloud-server command: the Ansible modules that bring Hetzner Cloud servers, and whole
-// stages, to a stated condition.
+// Package module is the hcloud-server command: the Ansible modules for Hetzner Cloud, which table.go lists.
+//
+// Beside server and stage, each is a writer or a reader: a table of options, the plan that they stand for, and a result.
 package module
 
 import (
@@ -10,8 +11,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -20,6 +23,7 @@ import (
 	"github.com/hstage/hstage/pkg/ansible"
 	"github.com/hstage/hstage/pkg/console"
 	"github.com/hstage/hstage/pkg/converge"
+	"github.com/hstage/hstage/pkg/suggest"
 	"github.com/hstage/hstage/pkg/version"
 )
 
@@ -40,20 +44,20 @@ func (c command) run(ctx context.Context, args []string) int {
 	flags := pflag.NewFlagSet("hcloud-server", pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	check := flags.BoolP("check", "C", false, "say what would change, and change nothing")
-	diff := flags.BoolP("diff", "D", false, "add the servers before and after to the result")
-	name := flags.String("module", "", "the `NAME` of the module: server or stage; by default the one that Ansible names, else server")
+	diff := flags.BoolP("diff", "D", false, "add before and after to the result")
+	name := flags.String("module", "", "the `NAME` of the module; by default the one that Ansible names, else server")
 	showDoc := flags.Bool("ansible-doc", false, "print the module's documentation, as ansible-doc reads it")
 	showVersion := flags.Bool("version", false, "print the version")
 	help := flags.BoolP("help", "h", false, "print this text")
 	if err := flags.Parse(args[min(1, len(args)):]); err != nil {
 		return console.Fail(c.stderr, fmt.Errorf("%w; see hcloud-server --help", console.FlagError(err)))
 	}
-	module, _, known := c.module(*name)
+	module, known := moduleNamed(*name)
 	switch {
 	case !known && *name != "":
-		return console.Fail(c.stderr, fmt.Errorf("there is no module %q; see hcloud-server --help", *name))
+		return console.Fail(c.stderr, fmt.Errorf("there is no module %q%s", *name, cmp.Or(suggest.Hint(*name, slices.Collect(maps.Keys(modules))), "; see hcloud-server --help")))
 	case *help:
-		fmt.Fprint(c.stdout, usage(module, flags))
+		fmt.Fprint(c.stdout, usage(&module.Module, flags))
 	case *showVersion:
 		fmt.Fprintln(c.stdout, "hcloud-server", version.String())
 	case *showDoc:
@@ -68,22 +72,25 @@ func (c command) run(ctx context.Context, args []string) int {
 	return 0
 }
 
-// module returns the one with that name, which may have a collection's before it. For any other it returns server.
-func (c command) module(name string) (module *ansible.Module, main ansible.Main, known bool) {
-	name = name[strings.LastIndex(name, ".")+1:]
-	if name == stageModule.Name {
-		return &stageModule, c.runStage, true
+// moduleNamed takes a name that may have a collection's before it. For an unknown one it returns server.
+func moduleNamed(name string) (module, bool) {
+	build, known := modules[name[strings.LastIndex(name, ".")+1:]]
+	if !known {
+		build = modules["server"]
 	}
-	return &serverModule, c.runServer, name == serverModule.Name
+	return build(), known
 }
 
 func (c command) runModule(ctx context.Context, words []string, name string, check, diff bool) int {
 	var result bytes.Buffer
 	code := ansible.Run(ctx, c.source(words), &result, func(calledAs string) (*ansible.Module, ansible.Main) {
-		module, main, _ := c.module(cmp.Or(name, calledAs))
-		return module, func(ctx context.Context, task *ansible.Task) (ansible.Result, error) {
+		module, _ := moduleNamed(cmp.Or(name, calledAs))
+		return &module.Module, func(ctx context.Context, task *ansible.Task) (ansible.Result, error) {
 			task.CheckMode, task.Diff = task.CheckMode || check, task.Diff || diff
-			return main(ctx, task)
+			call := &call{Task: task, Args: task.Args, command: c}
+			result, err := module.main(ctx, call)
+			call.finish(result)
+			return result, err
 		}
 	})
 	var indented bytes.Buffer
@@ -104,7 +111,7 @@ func (c command) source(words []string) ansible.Source {
 }
 
 // progress returns a function that reports a step to a person, or nil if there is none.
-func (c command) progress() func(converge.Resource, string) {
+func (c command) progress(title func(converge.Resource) string) func(converge.Resource, string) {
 	if !console.IsTerminal(c.stderr) {
 		return nil
 	}
@@ -112,6 +119,6 @@ func (c command) progress() func(converge.Resource, string) {
 	return func(resource converge.Resource, step string) {
 		mu.Lock()
 		defer mu.Unlock()
-		fmt.Fprintln(c.stderr, console.Line(specOf(resource).Title()+": "+step))
+		fmt.Fprintln(c.stderr, console.Line(title(resource)+": "+step))
 	}
 }

@@ -90,7 +90,7 @@ func TestTheManualListsTheOptions(t *testing.T) {
 
 func TestEveryKeyOfAResultIsDocumented(t *testing.T) {
 	documented := map[string]bool{"changed": true, "failed": true, "msg": true}
-	for _, returned := range append(serverModule.Returns, recordDocs...) {
+	for _, returned := range append(serverModule.Returns, serverReturn().Contains...) {
 		documented[returned.Name] = true
 	}
 	seen := map[string]bool{}

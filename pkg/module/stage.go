@@ -71,8 +71,8 @@ var stageRemedies = map[converge.Remedy]string{
 	stage.SkipDraining:  "use the hstage command for that",
 }
 
-func (c command) runStage(ctx context.Context, task *ansible.Task) (ansible.Result, error) {
-	args := task.Args
+func runStage(ctx context.Context, c *call) (ansible.Result, error) {
+	args := c.Args
 	opts := stage.Options{Down: args.String("state") == "absent", Adopt: args.Bool("adopt"), AllowDataLoss: args.Bool("allow_data_loss"), Remedies: stageRemedies}
 	var err error
 	if opts.Timeout, err = seconds(args, "timeout", 1); err != nil {
@@ -82,23 +82,22 @@ func (c command) runStage(ctx context.Context, task *ansible.Task) (ansible.Resu
 	if err != nil {
 		return ansible.Result{}, err
 	}
-	client, err := c.connect(ctx, task, opts.Timeout, func(project hetzner.Options) (*hetzner.Client, error) { return stage.Connect(f, opts, project) })
-	if err != nil {
+	if err := c.connect(ctx, func(project hetzner.Options) (*hetzner.Client, error) { return stage.Connect(f, opts, project) }); err != nil {
 		return ansible.Result{}, err
 	}
-	defer client.Close()
-
-	plan, err := stage.Make(ctx, client, f, opts)
+	plan, err := stage.Make(ctx, c.client, f, opts)
 	report := plan.Report
 	if err == nil {
 		consent := stage.Consent{Stop: args.Bool("allow_stop"), Delete: args.Bool("allow_delete") || opts.Down}
 		if err = checkConsent(plan, consent); err != nil {
 			report = plan.Refused()
-		} else if !task.CheckMode {
+		} else if !c.CheckMode {
 			report, err = plan.Execute(ctx)
+		} else if c.preview != nil {
+			err = c.preview.Add(ctx, plan.Outcomes())
 		}
 	}
-	return stageResult(task, report), err
+	return stageResult(c.Task, report), err
 }
 
 func loadStage(args ansible.Args, down bool) (*file.File, error) {

@@ -18,6 +18,8 @@ type Draft[T any] struct {
 	View *converge.View
 	// Now is the resource as the steps so far leave it. It shares its lists with what was read: replace them, and never change them.
 	Now *T
+	// Existed says that the plan does not create the resource.
+	Existed bool
 	// LosesData says that a deletion takes more than the resource itself.
 	LosesData bool
 
@@ -101,6 +103,13 @@ func (d *Draft[T]) Create(record *T, c Creation) {
 	*f.ID, *f.Name, *f.Labels = d.Address.ID, d.want.Name, hetzner.KeepOwnLabels(d.want.Labels, *f.Labels)
 	d.Now = record
 	d.Steps = append(d.Steps, converge.Step{Change: create[T]{d.kind, d.want.Name, c}})
+}
+
+// Replace adds the step that deletes the resource, so that Create can make it anew with its name and labels.
+func (d *Draft[T]) Replace() {
+	d.Steps = append(d.Steps, converge.Step{Change: deletion[T]{d.target()}})
+	d.want.Name, d.want.Labels = d.Entry().Name, d.Entry().Labels
+	d.Replaces, d.Address.ID = d.Address.ID, converge.PlannedID(d.kind.Name, d.want.Name)
 }
 
 // EditOwnLabels adds a step that is not reported.

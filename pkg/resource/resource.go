@@ -58,7 +58,7 @@ func Plan[T any](v *converge.View, kind hetzner.Kind[T], want Identity, planner 
 		d.checkName()
 		planner.Create(d)
 	default:
-		d.Now, d.Before = new(*before), planner.Outline(d, before)
+		d.Now, d.Existed = new(*before), true
 	}
 	if d.Now != nil && want.Absent {
 		d.planDeletion(planner)
@@ -67,7 +67,14 @@ func Plan[T any](v *converge.View, kind hetzner.Kind[T], want Identity, planner 
 		d.planProtection(false)
 		planner.Update(d)
 		d.planProtection(true)
-		d.Record, d.After = d.Now, planner.Outline(d, d.Now)
+		d.Record = d.Now
+	}
+	// An outline names other resources, and a plan with nothing to do should not have to read them.
+	if before != nil && d.Steps != nil {
+		d.Before = planner.Outline(d, before)
+	}
+	if d.Record != nil && d.Steps != nil {
+		d.After = planner.Outline(d, d.Now)
 	}
 	return d.Plan, d.problems.Err()
 }

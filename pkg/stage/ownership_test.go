@@ -40,6 +40,7 @@ type change struct {
 }
 
 func (c change) test(t *testing.T) {
+	t.Helper()
 	t.Parallel()
 	inWorld(t, sim.Options{}, func(w world) {
 		if c.before != "" {
@@ -122,7 +123,7 @@ func TestOwnership(t *testing.T) {
 			w.mustByHand(podRoute)
 			w.must(routed("10.0.1.3"), up)
 		}},
-		"nor replaced":            {before: lan, meanwhile: byHand(podRoute), file: routed("10.0.1.4"), problems: []string{"which hstage did not make"}},
+		"nor replaced":            {before: lan, meanwhile: byHand(podRoute), file: routed("10.0.1.4"), problems: []string{"which has to be deleted first"}},
 		"but our own is replaced": {before: routed("10.0.1.3"), file: routed("10.0.1.4"), rows: []string{"updated dev-main: delete route 10.244.0.0/24 via 10.0.1.3, add route 10.244.0.0/24 via 10.0.1.4"}},
 
 		"a held IP keeps the server that it would go with": {before: web + `, primary_ips: {api: {type: ipv4, server: web, auto_delete: true}}`, meanwhile: hold("primary_ips", "dev-api"), opts: downForGood, rows: []string{

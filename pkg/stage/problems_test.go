@@ -160,7 +160,7 @@ func TestWhatHetznerWouldRefuseOfAChange(t *testing.T) {
 		"an assigned IP":           {before: declared, file: web, opts: upWithLoss, problems: []string{`primary IP "dev-api" cannot be deleted while it is used by server "dev-web-1"`}},
 		"a reference to what goes": {before: webInLan, file: defaults + `servers: {web: {private_networks: dev-main}}`, problems: []string{"no longer in the file, so it would be deleted"}},
 		"a route over the cluster's": {before: lan, meanwhile: byHand(`POST /networks/@networks/dev-main/actions/add_route {"destination": "10.244.0.0/24", "gateway": "10.0.1.3"}`),
-			file: strings.Replace(lan, "subnets", "routes: {destination: 10.244.0.0/16, gateway: 10.0.1.2}, subnets", 1), problems: []string{"which hstage did not make"}},
+			file: strings.Replace(lan, "subnets", "routes: {destination: 10.244.0.0/16, gateway: 10.0.1.2}, subnets", 1), problems: []string{"which has to be deleted first"}},
 		"a balancer's primary IP": {meanwhile: byHand(`POST /primary_ips {"name": "v4", "type": "ipv4", "location": "fsn1"}`,
 			`POST /load_balancers {"name": "lb", "load_balancer_type": "lb11", "location": "fsn1", "public_net": {"ipv4": @primary_ips/v4}}`),
 			file: defaults + `servers: {web: {ipv4: v4}}`, problems: []string{"is in use by load balancer"}},

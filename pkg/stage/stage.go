@@ -192,6 +192,9 @@ func (p *Plan) id() string {
 	return fmt.Sprintf("%x", hash.Sum(nil)[:4])
 }
 
+// Outcomes returns the engine's plans, in order.
+func (p *Plan) Outcomes() []*converge.Outcome { return p.run.Outcomes }
+
 // Execute carries the plan out, and reports what became of it. The error has a line for each failure.
 func (p *Plan) Execute(ctx context.Context) (Report, error) {
 	p.run.Execute(ctx)

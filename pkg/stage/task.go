@@ -45,7 +45,8 @@ func (t *task) Plan(v *converge.View) (converge.Plan, error) {
 	case !v.Complete() || t.kind == sshKeys:
 		return plan, err
 	case now != nil && isHeld(now):
-		return skip(plan, err != nil || plan.Changes() != nil, leftAlone.For(errors.New(onHold))), nil
+		differs := len(converge.ProblemsIn(err))+len(plan.Changes()) > 0
+		return skip(plan, differs, leftAlone.For(errors.New(onHold))), nil
 	case now != nil && !t.mayChange(now):
 		return converge.Plan{Address: plan.Address}, fmt.Errorf("%s is no longer labelled as the plan found it, and is left alone", now)
 	case errors.As(err, new(converge.Busy)):

@@ -211,7 +211,7 @@ func TestBadCommandLines(t *testing.T) {
 	u := newUser(t)
 	for line, message := range map[string]string{
 		"plan --stage=": "--stage is empty", "up --expect=": "--expect is empty", "plan --target wroker": "did you mean worker?", "plan --only nodes": "cloud or cluster",
-		"plan --only cluster": "has no kubernetes key", "plan -f none.yaml": "none.yaml: no such file", "up --allow-stpo": "did you mean --allow-stop?",
+		"plan --only cluster": "has no kubernetes key", "plan -f none.yaml": "none.yaml: no such file", "up --allow-stopp": "did you mean --allow-stop?",
 	} {
 		bed.Mentions(t, u.json(1, line).Error, message)
 	}

@@ -64,6 +64,7 @@ func (s *settings) flags() *pflag.FlagSet {
 	flags.StringSliceVar(&s.networks, "network", nil, "start with a network of this `name`, for 10.0.0.0/16")
 	flags.StringSliceVar(&s.firewalls, "firewall", nil, "start with a firewall of this `name`")
 	flags.StringSliceVar(&s.sshKeys, "ssh-key", nil, "start with an SSH key of this `name`")
+	flags.StringSliceVar(&s.DedicatedIPs, "dedicated-ip", nil, "let load balancers target the dedicated server with this `address`")
 	flags.BoolVar(&s.log, "log", false, "print each request to stderr")
 	flags.BoolVar(&s.version, "version", false, "print the version")
 	flags.BoolVarP(&s.help, "help", "h", false, "print this help")

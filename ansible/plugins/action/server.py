@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from ..plugin_utils.action import BinaryAction
+from ..plugin_utils.action import CloudAction
 
 
-class ActionModule(BinaryAction):
+class ActionModule(CloudAction):
     MODULE = "hstage.hcloud.server"
-    BINARY = "hcloud-server"

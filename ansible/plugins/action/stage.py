@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils.action import BinaryAction
+from ..plugin_utils.action import CloudAction
 
 
-class ActionModule(BinaryAction):
+class ActionModule(CloudAction):
     MODULE = "hstage.hcloud.stage"
-    BINARY = "hcloud-server"
     FLAGS = ("--module=stage",)
 
     def on_controller(self, args: dict[str, Any]) -> dict[str, Any]:

@@ -11,19 +11,19 @@ from ansible.plugins.callback import CallbackBase
 from ansible.plugins.loader import action_loader, fragment_loader, module_loader
 from ansible.utils.plugin_docs import get_docstring
 
-from ..plugin_utils.options import option_names, options_by_module
+from ..plugin_utils.options import option_names, options_of, our_modules
 
 DOCUMENTATION = r"""
 name: switch
 type: aggregate
 short_description: Run this collection's modules for tasks that name the ones they replace
 description:
-  - While this callback is enabled, tasks that say C(hetzner.hcloud.server), by any of its names, run
-    M(hstage.hcloud.server), and tasks that say C(kube_setup) run M(hstage.hcloud.kube_setup).
-  - Their C(module_defaults) still apply, also those for C(group/hetzner.hcloud.all). The other modules of
-    C(hetzner.hcloud) run as before.
-  - It changes no file. It warns when C(hetzner.hcloud) has been upgraded to a new major version, or to a
-    C(server) module with options that ours lacks.
+  - While this callback is enabled, a task that names a module of C(hetzner.hcloud), by any of its names, runs the
+    module of this collection with the same name. Tasks that say C(kube_setup) run M(hstage.hcloud.kube_setup).
+  - Their C(module_defaults) still apply, also those for C(group/hetzner.hcloud.all). The modules for DNS zones,
+    storage boxes and datacenters run as before.
+  - It changes no file. It warns when C(hetzner.hcloud) has been upgraded to a new major version, or to modules
+    with options that ours lack.
 author: The hstage contributors
 requirements:
   - C(callbacks_enabled = hstage.hcloud.switch) under C([defaults]) in C(ansible.cfg), or the same value in
@@ -31,9 +31,7 @@ requirements:
 """
 
 PLUGINS = Path(__file__).resolve().parents[1]
-OURS = "hstage.hcloud.server"
-THEIRS = "hetzner.hcloud.server"
-FOLLOWED_MAJOR = 6  # of hetzner.hcloud
+FOLLOWED = (6, 7)  # the version of hetzner.hcloud
 
 
 class CallbackModule(CallbackBase):
@@ -45,34 +43,41 @@ class CallbackModule(CallbackBase):
     def v2_playbook_on_start(self, playbook: Any) -> None:
         action_loader.add_directory(str(PLUGINS / "plugin_utils" / "switched"))
         self._display.v("hstage.hcloud.switch: kube_setup runs hstage.hcloud.kube_setup")
-        official = module_loader.find_plugin_with_context(THEIRS)
-        if not official.resolved:
-            return
-        if not _route_to_ours():
-            # Ansible turns a callback's exception into a warning, and would go on with the other module.
-            sys.exit(f"hstage.hcloud.switch cannot take over {THEIRS} here; disable it, and rename the tasks {OURS}")
-        self._display.v(f"hstage.hcloud.switch: {THEIRS} runs {OURS}")
-        for news in _news(Path(official.plugin_resolved_path)):
+        found = {name: module_loader.find_plugin_with_context(f"hetzner.hcloud.{name}") for name in our_modules()}
+        official = {name: Path(module.plugin_resolved_path) for name, module in found.items() if module.resolved}
+        for name in official:
+            theirs, ours = f"hetzner.hcloud.{name}", f"hstage.hcloud.{name}"
+            if not _route_to_ours(name):
+                # Ansible turns a callback's exception into a warning, and would go on with the other module.
+                sys.exit(
+                    f"hstage.hcloud.switch cannot take over {theirs} here; disable it, and rename the tasks {ours}"
+                )
+            self._display.v(f"hstage.hcloud.switch: {theirs} runs {ours}")
+        for news in _news(official) if "server" in official else []:
             self._display.warning(f"hetzner.hcloud has been upgraded: {news}. Upgrade hstage.hcloud too.")
 
 
-def _route_to_ours() -> bool:
+def _route_to_ours(name: str) -> bool:
     """Add one entry to the loaded meta/runtime.yml of hetzner.hcloud. No copy is kept, so none can go stale."""
+    action = "hstage.hcloud.server" if name == "server" else "hstage.hcloud.resource"
     runtime = getattr(sys.modules.get("ansible_collections.hetzner.hcloud"), "_collection_meta", {})
     modules = runtime.setdefault("plugin_routing", {}).setdefault("modules", {})
-    modules.setdefault("server", {})["action_plugin"] = OURS
-    return bool(module_loader.find_plugin_with_context(THEIRS).action_plugin == OURS)
+    modules.setdefault(name, {})["action_plugin"] = action
+    return bool(module_loader.find_plugin_with_context(f"hetzner.hcloud.{name}").action_plugin == action)
 
 
-def _news(module: Path) -> list[str]:
-    """Say how the installed official module has moved on from the one that ours follows."""
+def _news(official: dict[str, Path]) -> list[str]:
+    """Say how the installed official modules have moved on from those that ours follow."""
     news = []
-    manifest = module.parents[2] / "MANIFEST.json"  # a git checkout has none
+    manifest = official["server"].parents[2] / "MANIFEST.json"  # a git checkout has none
     version = json.loads(manifest.read_text())["collection_info"]["version"] if manifest.exists() else None
-    if version and int(version.partition(".")[0]) > FOLLOWED_MAJOR:
-        news.append(f"it is now {version}, and {OURS} behaves as {FOLLOWED_MAJOR}.x")
-    # With its fragments, which hold the options that playbooks give to the whole group.
-    doc = get_docstring(str(module), fragment_loader, plugin_type="module")[0]
-    if lacking := sorted(option_names(doc) - options_by_module()[OURS]):
-        news.append(f"its server module has options that {OURS} refuses: {', '.join(lacking)}")
+    number = tuple(int(part) for part in version.split(".")[:2]) if version else None
+    if number and number[0] > FOLLOWED[0]:
+        news.append(f"it is now {version}, and hstage.hcloud behaves as {FOLLOWED[0]}.x")
+    # Reading them all takes a second, which a version that we know need not pay.
+    for name in ["server"] if number and number <= FOLLOWED else official:
+        # With its fragments, which hold the options that playbooks give to the whole group.
+        doc = get_docstring(str(official[name]), fragment_loader, plugin_type="module")[0]
+        if lacking := sorted(option_names(doc) - options_of(name)):
+            news.append(f"its {name} module has options that hstage.hcloud.{name} refuses: {', '.join(lacking)}")
     return news

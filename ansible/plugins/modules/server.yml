@@ -410,8 +410,8 @@ RETURN:
   hcloud_server:
     contains:
       backup_window:
-        description: The hours of the daily backup in UTC, such as C(22-02); null
-          without backups.
+        description: The hours of the daily backup in UTC, such as 22-02; null without
+          backups.
         type: str
       created:
         description: When it was created, in ISO 8601.
@@ -451,7 +451,14 @@ RETURN:
         elements: str
         type: list
       private_networks_info:
-        description: Each network's C(name), and the server's C(ip) there.
+        contains:
+          ip:
+            description: The server's address there.
+            type: str
+          name:
+            description: The network's name.
+            type: str
+        description: Where it is in each.
         elements: dict
         type: list
       rebuild_protection:
@@ -464,9 +471,10 @@ RETURN:
         description: The type's name.
         type: str
       status:
-        description: Such as C(running) or C(off).
+        description: Such as running or off.
         type: str
-    description: The server, or null if there is none. In check mode, as it is now.
+    description: The server, or null if there is none. In check mode, as it is now;
+      a preview returns a new one too.
     returned: without servers
     type: dict
   hcloud_servers:

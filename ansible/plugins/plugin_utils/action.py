@@ -13,13 +13,15 @@ import subprocess
 from collections.abc import Mapping
 from typing import Any
 
+from ansible import context
 from ansible.errors import AnsibleActionFail, AnsibleFileNotFound
 from ansible.plugins.action import ActionBase
 from ansible.utils.unsafe_proxy import wrap_var
 
 from .binaries import find_binary
 from .lifeline import VARIABLE, Lifeline, is_orphaned
-from .options import options_by_module
+from .options import options_of, our_modules
+from .preview import run_in_preview
 
 GROUP = "group/hstage.hcloud.all"
 
@@ -38,6 +40,10 @@ class BinaryAction(ActionBase):
         super().run(tmp, task_vars)
         unwanted = self._defaults_for_others()
         args = _plain({name: value for name, value in self._task.args.items() if name not in unwanted})
+        return self.send(args, task_vars)
+
+    def send(self, args: dict[str, Any], task_vars: Any) -> dict[str, Any]:
+        """Run the binary where the task belongs."""
         if self._connection.transport != "local":
             return self._run_as_module(self._binary_on_host(), args, task_vars)
         args, binary = self.on_controller(args), find_binary(self.BINARY, self._environment().get("PATH"))
@@ -64,8 +70,8 @@ class BinaryAction(ActionBase):
         if not groups:
             return set()
         given = {name for group in groups for name in self._templar.template(group)}
-        options = options_by_module()
-        return given & set().union(*options.values()) - options[self.MODULE]
+        others = given - options_of(self.MODULE)
+        return others and others & set().union(*map(options_of, our_modules()))
 
     def _environment(self) -> dict[str, str]:
         variables: dict[str, Any] = {}
@@ -147,6 +153,18 @@ class BinaryAction(ActionBase):
         self._transfer_file(binary, copy)
         self._fixup_perms2([folder, copy])
         return copy
+
+
+class CloudAction(BinaryAction):
+    """The action plugin of one of hcloud-server's modules."""
+
+    BINARY = "hcloud-server"
+
+    def send(self, args: dict[str, Any], task_vars: Any) -> dict[str, Any]:
+        send = super().send
+        if not (context.CLIARGS.get("check") and self._task.check_mode):
+            return send(args, task_vars)
+        return run_in_preview(lambda entries: send({**args, "_ansible_hstage_preview": entries}, task_vars))
 
 
 def _platform(system: str, machine: str) -> str:

@@ -16,9 +16,12 @@ def option_names(documentation: dict[str, Any]) -> set[str]:
     return {*options, *(alias for option in options.values() for alias in option.get("aliases", []))}
 
 
-def options_by_module() -> dict[str, set[str]]:
-    """Return those of each of our modules, by its full name."""
-    return {
-        f"hstage.hcloud.{sidecar.stem}": option_names(yaml_load(sidecar.read_bytes())["DOCUMENTATION"])
-        for sidecar in MODULES.glob("*.yml")
-    }
+def our_modules() -> list[str]:
+    """Return the short name of each."""
+    return sorted(sidecar.stem for sidecar in MODULES.glob("*.yml"))
+
+
+def options_of(module: str) -> set[str]:
+    """Return those of one of our modules, by its short or its full name."""
+    sidecar = MODULES / f"{module.rpartition('.')[2]}.yml"
+    return option_names(yaml_load(sidecar.read_bytes())["DOCUMENTATION"])

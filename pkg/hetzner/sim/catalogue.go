@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -47,7 +48,7 @@ type iso struct {
 	Description  string       `json:"description"`
 	Type         string       `json:"type"`
 	Deprecation  *deprecation `json:"deprecation"`
-	Architecture string       `json:"architecture"`
+	Architecture *string      `json:"architecture"` // null for any
 }
 
 func (i *iso) view(*call) any { return i }
@@ -105,9 +106,15 @@ func (p *Project) stockCatalogue() {
 		}
 		p.lbTypes.add(t)
 	}
-	for i, architecture := range architectures {
-		name := "installer-" + architecture + ".iso"
-		p.isos.add(&iso{entity: entity{ID: int64(9001 + i), Name: name}, Description: name, Type: "public", Architecture: architecture})
+	for _, i := range []struct {
+		id           int64
+		name         string
+		architecture *string
+	}{
+		{9001, "installer-x86.iso", new("x86")}, {9002, "installer-arm.iso", new("arm")}, {9003, "live-arm.iso", new("arm")}, {9004, "rescue-arm.iso", new("arm")},
+		{9005, "drivers.iso", nil}, {122898, "systemrescue-12.02-amd64.iso", new("x86")},
+	} {
+		p.isos.add(&iso{entity: entity{ID: i.id, Name: i.name}, Description: i.name, Type: "public", Architecture: i.architecture})
 	}
 	p.stockServerTypes()
 	p.stockImages()
@@ -117,8 +124,12 @@ func (p *Project) routeCatalogue() {
 	r := p.routes
 	routeReads(r, &p.locations, listing[*location]{sorts: []string{"id", "name"}})
 	routeReads(r, &p.lbTypes, listing[*lbType]{})
-	routeReads(r, &p.isos, listing[*iso]{filters: map[string]filter[*iso]{
-		"architecture": {func(i *iso) string { return i.Architecture }, architectures},
+	routeReads(r, &p.isos, listing[*iso]{visible: func(c *call, i *iso) bool {
+		wanted := c.request.Query.Get("architecture")
+		if i.Architecture == nil {
+			return wanted == "" || strings.EqualFold(c.request.Query.Get("include_architecture_wildcard"), "true")
+		}
+		return wanted == "" || wanted == *i.Architecture
 	}})
 	routeReads(r, &p.serverTypes, listing[*serverType]{visible: func(c *call, t *serverType) bool {
 		return slices.ContainsFunc(t.Offers, func(o offer) bool { return !o.Deprecation.over(c.now) })

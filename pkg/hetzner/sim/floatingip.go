@@ -69,6 +69,11 @@ func (c *call) createFloatingIP(in createFloatingIPInput) (object, error) {
 	if err := oneOf("type", in.Type, ipv4, ipv6); err != nil {
 		return nil, err
 	}
+	if in.Server == nil && in.HomeLocation == "" {
+		err := missing("home_location")
+		err.Message = "invalid input in fields 'server', 'home_location'"
+		return nil, err
+	}
 	ip := &floatingIP{address: newAddress(in.Type, c.nextAddress(in.Type)), Description: in.Description}
 	in.Name = cmp.Or(in.Name, ip.IP)
 	var s *server

@@ -224,7 +224,7 @@ func (c *call) attachISO(s *server, in struct{ ISO reference }) (object, error) 
 	if err != nil {
 		return nil, err
 	}
-	if i.Architecture != s.serverType.Architecture {
+	if i.Architecture != nil && *i.Architecture != s.serverType.Architecture {
 		return nil, invalid("iso", "is for another architecture")
 	}
 	return c.act("attach_iso", s, func() { s.iso = i })

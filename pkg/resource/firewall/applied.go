@@ -20,6 +20,10 @@ func selectorsOf(f *hcloud.Firewall) []tie {
 	return slices.DeleteFunc(slices.Clone(f.AppliedTo), func(t tie) bool { return t.LabelSelector == nil })
 }
 
+func selectorTie(text string) tie {
+	return tie{Type: hcloud.FirewallResourceTypeLabelSelector, LabelSelector: &hcloud.FirewallResourceLabelSelector{Selector: text}}
+}
+
 func selectorText(t tie) string { return t.LabelSelector.Selector }
 
 // same compares selectors by their terms, as Hetzner may respell them.
@@ -64,15 +68,10 @@ func covers(f *hcloud.Firewall, server *hcloud.Server) bool {
 func (s Spec) planSelectors(d *draft) {
 	var wanted []tie
 	for i, text := range s.Selectors {
-		t, key := tie{Type: hcloud.FirewallResourceTypeLabelSelector, LabelSelector: &hcloud.FirewallResourceLabelSelector{Selector: text}}, fmt.Sprintf("apply_to[%d]", i)
-		selector, err := hetzner.ParseSelector(text)
-		if d.Problem(key, err); err == nil && !has(d.Now.AppliedTo, t) {
-			d.Problem(key, checkRoom(d, selector))
-			d.Now.AppliedTo = append(slices.Clip(d.Now.AppliedTo), t)
-			d.Add(action{
-				Text: "apply to " + text, Name: "apply_to_resources", Done: func(f *hcloud.Firewall) bool { return has(f.AppliedTo, t) },
-				Body: func() any { return schema.FirewallActionApplyToResourcesRequest{ApplyTo: asRequest(t)} },
-			})
+		t := selectorTie(text)
+		if !has(d.Now.AppliedTo, t) {
+			d.Problem(fmt.Sprintf("apply_to[%d]", i), checkSelector(d, text))
+			apply(d, []string{text}, t)
 		}
 		wanted = append(wanted, t)
 	}
@@ -92,13 +91,33 @@ func (s Spec) planSelectors(d *draft) {
 	}
 }
 
-func checkRoom(d *draft, selector hetzner.Selector) error {
-	for _, server := range converge.Holders(d.View, hetzner.Servers, func(s *hcloud.Server) bool {
-		return len(s.PublicNet.Firewalls) >= hetzner.MaxFirewalls && !covers(d.Now, s) && selector.Matches(s.Labels)
-	}) {
+func checkRoom(d *draft, server *hcloud.Server) error {
+	if len(server.PublicNet.Firewalls) >= hetzner.MaxFirewalls && !covers(d.Now, server) {
 		return hetzner.Refuse(hcloud.ErrorCodeResourceLimitExceeded, "server %q has %d firewalls already, which is Hetzner's limit", server.Name, hetzner.MaxFirewalls)
 	}
 	return nil
+}
+
+func checkSelector(d *draft, text string) error {
+	selector, err := hetzner.ParseSelector(text)
+	if err != nil {
+		return err
+	}
+	for _, server := range converge.Holders(d.View, hetzner.Servers, func(s *hcloud.Server) bool { return checkRoom(d, s) != nil && selector.Matches(s.Labels) }) {
+		return checkRoom(d, server)
+	}
+	return nil
+}
+
+func apply(d *draft, names []string, ties ...tie) {
+	d.Now.AppliedTo = slices.Concat(d.Now.AppliedTo, ties)
+	d.Add(action{
+		Text: "apply to " + resource.List(names), Name: "apply_to_resources",
+		Body: func() any { return schema.FirewallActionApplyToResourcesRequest{ApplyTo: asRequest(ties...)} },
+		Done: func(f *hcloud.Firewall) bool {
+			return !slices.ContainsFunc(ties, func(t tie) bool { return !has(f.AppliedTo, t) })
+		},
+	})
 }
 
 func remove(d *draft, names []string, ties ...tie) {

@@ -86,9 +86,13 @@ type outline struct {
 	resource.Outline
 	Rules     []string `json:"rules"`
 	Selectors []string `json:"apply_to"`
+	Servers   []string `json:"servers,omitempty"`
 }
 
 // Outline implements resource.Planner.
 func (Spec) Outline(d *draft, f *hcloud.Firewall) any {
-	return outline{d.Outline(f), rulesOf(f), resource.Texts(selectorsOf(f), selectorText)}
+	direct := slices.DeleteFunc(slices.Clone(f.AppliedTo), func(t tie) bool { return t.Server == nil })
+	resource.ListIfSeveral(d.View.View, hetzner.Servers, len(direct))
+	servers := resource.Texts(direct, func(t tie) string { return d.ServerName(&hcloud.Server{ID: t.Server.ID}) })
+	return outline{d.Outline(f), rulesOf(f), resource.Texts(selectorsOf(f), selectorText), servers}
 }

@@ -16,9 +16,10 @@ import (
 // Spec is what one floating IP should be.
 type Spec struct {
 	resource.Identity
-	Type, HomeLocation string
-	Description        *string
-	Server             *string // "" unassigns it
+	Type         string
+	HomeLocation string // without it, a new one is at home where its server is
+	Description  *string
+	Server       *string // "" unassigns it
 }
 
 type (
@@ -35,13 +36,21 @@ func (s Spec) Plan(v *converge.View) (converge.Plan, error) {
 
 // Create implements resource.Planner.
 func (s Spec) Create(d *draft) {
-	ip := &hcloud.FloatingIP{Type: hcloud.FloatingIPType(s.Type), HomeLocation: d.Location("home_location", s.HomeLocation), Description: *cmp.Or(s.Description, new(""))}
+	ip := &hcloud.FloatingIP{Type: hcloud.FloatingIPType(s.Type), Description: *cmp.Or(s.Description, new(""))}
+	request := schema.FloatingIPCreateRequest{Name: &s.Name, Type: s.Type, Labels: &ip.Labels, Description: s.Description}
+	creation := resource.Creation{Body: func() any { return request }}
+	if s.HomeLocation != "" || *cmp.Or(s.Server, new("")) == "" {
+		ip.HomeLocation = d.Location("home_location", s.HomeLocation)
+		request.HomeLocation = new(resource.LocationName(ip.HomeLocation))
+	} else if server, err := converge.One(d.View, hetzner.Servers, *s.Server); server != nil {
+		ip.HomeLocation, ip.Server, request.Server, creation.Server = server.Location, server, &server.ID, server.ID
+	} else {
+		d.Problem("server", err)
+	}
 	if s.Type == "" {
 		d.Invalid("type", "type is missing; it is ipv4 or ipv6")
 	} else if ip.HomeLocation != nil {
-		d.Create(ip, resource.Creation{Body: func() any {
-			return schema.FloatingIPCreateRequest{Name: &s.Name, Type: s.Type, HomeLocation: &ip.HomeLocation.Name, Labels: &ip.Labels, Description: s.Description}
-		}})
+		d.Create(ip, creation)
 	}
 }
 

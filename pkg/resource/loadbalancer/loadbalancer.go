@@ -209,6 +209,7 @@ type outline struct {
 
 // Outline implements resource.Planner.
 func (Spec) Outline(d *draft, b *hcloud.LoadBalancer) any {
+	resource.ListIfSeveral(d.View.View, hetzner.Servers, len(b.Targets))
 	return outline{
 		d.Outline(b), b.LoadBalancerType.Name, resource.LocationName(b.Location), b.Algorithm.Type, !b.PublicNet.Enabled, spellNetwork(d, b),
 		servicesOf(b), resource.Texts(b.Targets, func(t target) string { return spellTarget(d, t) }),

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hstage/hstage/pkg/converge"
 	"github.com/hstage/hstage/pkg/hetzner"
+	"github.com/hstage/hstage/pkg/resource"
 )
 
 // Target is where traffic goes: some servers, a label selector, or the address of a dedicated server.
@@ -34,7 +35,7 @@ func identify(d *draft, t target) string {
 		}
 		return fmt.Sprint(selector)
 	}
-	return t.IP.IP
+	return net.ParseIP(t.IP.IP).String()
 }
 
 func indexOf(d *draft, targets []target, t target) int {
@@ -193,7 +194,8 @@ func (s Spec) checkTargets(d *draft) {
 	if s.Network != nil && s.Network.Network != "" && len(d.Now.PrivateNet) == 0 {
 		return // the network's problem has been reported
 	}
-	if s.Targets == nil {
+	if s.Targets == nil && d.Steps != nil {
+		resource.ListIfSeveral(d.View.View, hetzner.Servers, len(d.Now.Targets))
 		for _, t := range d.Now.Targets {
 			d.Problem("", checkTarget(d, t))
 		}

@@ -30,6 +30,8 @@ type Spec struct {
 
 	// Routes are noted in the network's labels. Any other route is deleted only if it is noted there.
 	Routes []Route
+	// KeepRoutes leaves the noted ones alone too.
+	KeepRoutes bool
 }
 
 type (
@@ -103,7 +105,7 @@ func convertAll[From, To any](items []From, convert func(From) To) (converted []
 
 // Update implements resource.Planner.
 func (s Spec) Update(d *draft) {
-	if d.Before == nil {
+	if !d.Existed {
 		return // the creation is whole
 	}
 	s.planRange(d)
@@ -119,7 +121,9 @@ func (s Spec) Update(d *draft) {
 		subnets = s.subnets(d, ipRange, d.Now.Subnets)
 	}
 	routes := s.routes(d, ipRange, subnets)
-	removeRoutes(d, routes)
+	if !s.KeepRoutes {
+		removeRoutes(d, routes)
+	}
 	s.removeSubnets(d, subnets, routes)
 	addSubnets(d, subnets)
 	addRoutes(d, routes)

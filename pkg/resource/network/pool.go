@@ -21,8 +21,9 @@ type Pool struct {
 	Network *hcloud.Network
 	Own     []netip.Addr // the member's address and its aliases, if it is attached
 
-	taken   map[netip.Addr]*hetzner.Entry // by others
-	claimed []string                      // by the run's plans
+	taken    map[netip.Addr]*hetzner.Entry // by others
+	claimed  []string                      // by the run's plans
+	previews bool                          // later tasks need an address, which Hetzner will not choose
 }
 
 // serverAddresses returns a server's address in a network, and its aliases. The first is zero while it is not chosen.
@@ -44,7 +45,7 @@ func balancerAddresses(b *hcloud.LoadBalancer, network int64) []netip.Addr {
 // ReadPool returns the pool for a member that wants a. It reads who else has addresses only if that matters,
 // and waits for the earlier plans that give up a wanted one.
 func ReadPool(v *converge.View, network *hcloud.Network, member hetzner.Entry, a Attachment) Pool {
-	p := Pool{Network: network, taken: map[netip.Addr]*hetzner.Entry{}}
+	p := Pool{Network: network, taken: map[netip.Addr]*hetzner.Entry{}, previews: v.Previews()}
 	p.claimed = v.Claimed(p.String())
 	switch record := member.Record.(type) {
 	case *hcloud.Server:
@@ -53,7 +54,7 @@ func ReadPool(v *converge.View, network *hcloud.Network, member hetzner.Entry, a
 		p.Own = balancerAddresses(record, network.ID)
 	}
 	lacking := a.Lacking(p.Own)
-	if len(lacking) == 0 && (p.Satisfies(a) || len(p.claimed) == 0 && !v.Bulk) {
+	if len(lacking) == 0 && (p.Satisfies(a) || len(p.claimed) == 0 && !v.Bulk && !p.previews) {
 		return p
 	}
 	if len(network.Servers) > 0 {
@@ -108,7 +109,7 @@ func (p Pool) subnets(a Attachment) (ranges []netip.Prefix) {
 
 // Choose returns a with the lowest free address, wherever Hetzner's choice could be one that another plan claims.
 func (p Pool) Choose(a Attachment) (Attachment, error) {
-	if a.IP.IsValid() || len(p.claimed) == 0 || p.Satisfies(a) || p.subnets(a) == nil {
+	if a.IP.IsValid() || len(p.claimed) == 0 && !p.previews || p.Satisfies(a) || p.subnets(a) == nil {
 		return a, nil
 	}
 	for _, r := range p.subnets(a) {

@@ -9,7 +9,9 @@ import (
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
+	"github.com/hstage/hstage/pkg/converge"
 	"github.com/hstage/hstage/pkg/hetzner"
+	"github.com/hstage/hstage/pkg/resource"
 )
 
 const (
@@ -95,13 +97,34 @@ func removeRoutes(d *draft, wanted []route) {
 		if contains(wanted, old) || !replaced && d.Now.Labels[labelOf(old)] != old.Gateway.String() {
 			continue
 		}
-		d.Now.Routes = slices.DeleteFunc(slices.Clone(d.Now.Routes), func(r route) bool { return labelOf(r) == labelOf(old) })
-		d.Add(action{
-			Text: "delete route " + spellRoute(old), Name: "delete_route", Body: func() any { return hcloud.SchemaFromNetworkRoute(old) },
-			Done: func(n *hcloud.Network) bool { return !contains(n.Routes, old) },
-		})
+		deleteRoute(d, old)
 	}
 	d.EditOwnLabels(func(labels map[string]string) { noteRoutes(labels, ours) })
+}
+
+func deleteRoute(d *draft, old route) {
+	d.Now.Routes = slices.DeleteFunc(slices.Clone(d.Now.Routes), func(r route) bool { return labelOf(r) == labelOf(old) })
+	d.Add(action{
+		Text: "delete route " + spellRoute(old), Name: "delete_route", Body: func() any { return hcloud.SchemaFromNetworkRoute(old) },
+		Done: func(n *hcloud.Network) bool { return !contains(n.Routes, old) },
+	})
+}
+
+// Is reports whether r is that route of a network.
+func (r Route) Is(other hcloud.NetworkRoute) bool {
+	return r.Destination == other.Destination.String() && r.Gateway == other.Gateway.String()
+}
+
+// PlanIn adds or deletes just this route, and notes nothing in the network's labels.
+func (r Route) PlanIn(v *converge.View, network int64, absent bool) (converge.Plan, error) {
+	return resource.PlanPart(v, hetzner.Networks, network, Spec{}, func(d *draft) {
+		switch at := slices.IndexFunc(d.Now.Routes, r.Is); {
+		case at >= 0 && absent:
+			deleteRoute(d, d.Now.Routes[at])
+		case at < 0 && !absent:
+			addRoutes(d, Spec{Routes: []Route{r}}.routes(d, hetzner.Prefix(d.Now.IPRange), d.Now.Subnets))
+		}
+	})
 }
 
 func addRoutes(d *draft, wanted []route) {
@@ -110,7 +133,7 @@ func addRoutes(d *draft, wanted []route) {
 			continue
 		}
 		if at := slices.IndexFunc(d.Now.Routes, func(other route) bool { return overlaps(other, hetzner.Prefix(r.Destination)) }); at >= 0 {
-			d.Invalid("routes", "the route to %s overlaps the route %s, which hstage did not make", r.Destination, spellRoute(d.Now.Routes[at]))
+			d.Invalid("routes", "the route to %s overlaps the route %s, which has to be deleted first", r.Destination, spellRoute(d.Now.Routes[at]))
 		} else if len(d.Now.Routes) == maxRoutes {
 			d.Invalid("routes", "%s would have more than %d routes, which is Hetzner's limit", d.Entry(), maxRoutes)
 		}

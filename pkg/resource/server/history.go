@@ -22,6 +22,9 @@ const (
 type history []*hcloud.Action
 
 func historyOf(v *hetzner.View, id int64) history {
+	if hetzner.IsPlaceholder(id) {
+		return nil
+	}
 	return hetzner.History(v, hetzner.Servers.Name, id)
 }
 

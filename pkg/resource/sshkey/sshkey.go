@@ -1,5 +1,4 @@
-// Package sshkey plans SSH keys. A key belongs to the project: it is found by its fingerprint under any name,
-// made if it is missing, and never changed.
+// Package sshkey plans SSH keys.
 package sshkey
 
 import (
@@ -44,7 +43,8 @@ func (k Key) In(v *hetzner.View) *hcloud.SSHKey {
 	return nil
 }
 
-// Spec is a key that the project must have. Name and Labels are for a new one.
+// Spec is a key that the project must have: it is found by its fingerprint under any name, made if it is missing,
+// and never changed. Name and Labels are for a new one.
 type Spec struct {
 	Name   string
 	Labels map[string]string
@@ -74,7 +74,7 @@ func (s Spec) Plan(v *converge.View) (converge.Plan, error) {
 }
 
 // Create implements resource.Planner.
-func (s Spec) Create(d *resource.Draft[hcloud.SSHKey]) {
+func (s Spec) Create(d *draft) {
 	name := s.NameIn(d.View.View)
 	if name != s.Name {
 		d.Warn("%s is another key, so the new one is named %q; existing servers keep the old one", s, name)
@@ -87,14 +87,14 @@ func (s Spec) Create(d *resource.Draft[hcloud.SSHKey]) {
 }
 
 // Update implements resource.Planner.
-func (s Spec) Update(d *resource.Draft[hcloud.SSHKey]) {
+func (s Spec) Update(d *draft) {
 	if d.Now.Fingerprint != s.Fingerprint {
 		d.Problem("name", hetzner.Refuse(hcloud.ErrorCodeUniquenessError, "%s is another key; choose another name", d.Entry()))
 	}
 }
 
 // Release implements resource.Planner.
-func (Spec) Release(*resource.Draft[hcloud.SSHKey]) {}
+func (Spec) Release(*draft) {}
 
 type outline struct {
 	resource.Outline
@@ -102,6 +102,6 @@ type outline struct {
 }
 
 // Outline implements resource.Planner.
-func (Spec) Outline(d *resource.Draft[hcloud.SSHKey], key *hcloud.SSHKey) any {
+func (Spec) Outline(d *draft, key *hcloud.SSHKey) any {
 	return outline{d.Outline(key), key.Fingerprint}
 }

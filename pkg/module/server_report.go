@@ -19,7 +19,7 @@ func reportOne(o outcome) (ansible.Result, error) {
 	if o.hasPassword() {
 		fields["root_password"] = orNull(o.Password)
 	}
-	return ansible.Result{Changed: len(o.Changes) > 0, Fields: fields, Diffs: diffs(o)}, o.failure()
+	return ansible.Result{Changed: len(o.Changes) > 0, Fields: fields, Diffs: diffs(o)}, failureOf(o.Outcome, remedies)
 }
 
 // fleetFailure is one entry of failures.
@@ -46,7 +46,7 @@ func reportFleet(outcomes []outcome) (ansible.Result, error) {
 		if o.Halted {
 			halted = append(halted, name)
 		}
-		if err := o.failure(); err != nil {
+		if err := failureOf(o.Outcome, remedies); err != nil {
 			failures = append(failures, fleetFailure{Name: name, Msg: console.Text(err.Error()), Failure: hetzner.FailureOf(o.Err)})
 			if hetzner.FailureOf(first) == nil {
 				first = o.Err
@@ -105,21 +105,6 @@ func (o outcome) title() string {
 		return o.server.Name
 	}
 	return spec.Title()
-}
-
-// failure adds to the error its remedy, and what was done all the same.
-func (o outcome) failure() error {
-	if o.Err == nil {
-		return nil
-	}
-	parts := []string{converge.Explain(o.Err, remedies)}
-	for _, err := range o.Unrecovered {
-		parts = append(parts, err.Error())
-	}
-	if len(o.Changes) > 0 {
-		parts = append(parts, "done in this run: "+strings.Join(o.Changes, ", "))
-	}
-	return errors.New(strings.Join(parts, "; "))
 }
 
 func withFailure(fields map[string]any, err error) map[string]any {

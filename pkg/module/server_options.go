@@ -113,15 +113,3 @@ var taskOptions = []ansible.Option{
 	{Name: "timeout", Type: ansible.Int, Default: 3600,
 		Doc: "Seconds for the task, not counting a server's wait for its turn under `serial`."},
 }
-
-// projectOptions choose the project, in every module.
-var projectOptions = []ansible.Option{
-	{Name: "api_token", Type: ansible.Str, NoLog: true,
-		Doc: "The project's token. By default from `hcloud_context`, `HCLOUD_TOKEN`, `HCLOUD_TOKEN_FILE`, `HETZNER_CLOUD_TOKEN` or `HCLOUD_CONTEXT`, in that order."},
-	{Name: "hcloud_context", Type: ansible.Str,
-		Doc: "A context of the hcloud CLI to take the token from. Its active context is never used unasked."},
-	{Name: "api_endpoint", Type: ansible.Str, Aliases: []string{"endpoint"},
-		Doc: "The API's URL. By default `HCLOUD_ENDPOINT`, else Hetzner's."},
-	{Name: "api_endpoint_hetzner", Type: ansible.Str,
-		Doc: "Accepted and not used, so that defaults shared with `hetzner.hcloud` modules work."},
-}

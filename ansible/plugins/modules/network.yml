@@ -1,0 +1,98 @@
+# Generated from `hcloud-server --module=network --ansible-doc`; see docs/collection.md.
+DOCUMENTATION:
+  author: The hstage authors
+  description:
+    - Takes the options of C(hetzner.hcloud.network), and returns its results.
+    - All that can be known beforehand is checked before the first write. Supports
+      check mode and diff.
+  module: network
+  options:
+    api_endpoint:
+      aliases:
+        - endpoint
+      description: The API's URL. By default C(HCLOUD_ENDPOINT), else Hetzner's.
+      type: str
+    api_endpoint_hetzner:
+      description: Accepted and not used, so that defaults shared with C(hetzner.hcloud)
+        modules work.
+      type: str
+    api_token:
+      description: The project's token. By default from C(hcloud_context), C(HCLOUD_TOKEN),
+        C(HCLOUD_TOKEN_FILE), C(HETZNER_CLOUD_TOKEN) or C(HCLOUD_CONTEXT), in that
+        order.
+      type: str
+    delete_protection:
+      description: Protect it against deletion. Omitted, that is left alone.
+      type: bool
+    expose_routes_to_vswitch:
+      description: Let a vSwitch see the routes.
+      type: bool
+    hcloud_context:
+      description: A context of the hcloud CLI to take the token from. Its active
+        context is never used unasked.
+      type: str
+    id:
+      description: Its id. An unknown one fails, unless C(state) is C(absent).
+      type: int
+    ip_range:
+      description: Needed to create. It can grow, but keeps its first address.
+      type: str
+    labels:
+      description: Exactly these labels, beside hstage's own. Omitted, they are left
+        alone.
+      type: dict
+    name:
+      description: Its name, which finds it unless C(id) is given. Null or empty matches
+        nothing.
+      type: str
+    state:
+      choices:
+        - absent
+        - present
+      default: present
+      description: Whether it is to exist.
+      type: str
+    timeout:
+      default: 3600
+      description: Seconds for the task.
+      type: int
+  short_description: Manage a private network
+EXAMPLES: |
+  - name: Make a network
+    hstage.hcloud.network: {name: lan, ip_range: 10.0.0.0/16, labels: {team: shop}}
+    register: lan
+RETURN:
+  changes:
+    description: What was done, in order, after a failure too. In check mode, what
+      would be.
+    elements: str
+    returned: always
+    type: list
+  failure:
+    description: Hetzner's C(code), C(message) and C(details).
+    returned: if Hetzner refused something, or would have
+    type: dict
+  hcloud_network:
+    contains:
+      delete_protection:
+        description: Whether it is protected against deletion.
+        type: bool
+      expose_routes_to_vswitch:
+        description: Whether a vSwitch sees its routes.
+        type: bool
+      id:
+        description: The id.
+        type: int
+      ip_range:
+        description: The range.
+        type: str
+      labels:
+        description: The labels.
+        type: dict
+      name:
+        description: The name.
+        type: str
+    description: As it is after the task, or null if there is none. In check mode,
+      as it is now.
+    returned: success
+    type: dict
