@@ -88,6 +88,15 @@ func TestTheManualListsTheOptions(t *testing.T) {
 	}
 }
 
+func TestTheManualListsTheModules(t *testing.T) {
+	manual, err := os.ReadFile(bed.Repo(t, "docs", "modules.md"))
+	bed.Must(t, err)
+	for name := range modules {
+		bed.Mentions(t, string(manual), "`"+name+"`")
+		bed.Mentions(t, modules[name]().Examples, "hstage.hcloud."+name+":")
+	}
+}
+
 func TestEveryKeyOfAResultIsDocumented(t *testing.T) {
 	documented := map[string]bool{"changed": true, "failed": true, "msg": true}
 	for _, returned := range append(serverModule.Returns, serverReturn().Contains...) {

@@ -39,9 +39,9 @@ type checkResult struct {
 }
 
 type probeResult struct {
-	Domain       *string  `json:"domain" doc:"The Host header, or null."`
+	Domain       string   `json:"domain" doc:"The Host header; it may be empty."`
 	Path         string   `json:"path" doc:"The path."`
-	Response     *string  `json:"response" doc:"Text that the reply must hold, or null."`
+	Response     string   `json:"response" doc:"Text that the reply must hold; it may be empty."`
 	StatusCodes  []string `json:"status_codes" doc:"The patterns of a healthy reply."`
 	Certificates []string `json:"certificates,omitzero" doc:"Only in load_balancer_info: status_codes again, under the key that the official module has for them."`
 	TLS          bool     `json:"tls" doc:"Whether it checks over HTTPS."`
@@ -57,7 +57,7 @@ func briefOfService(v *hetzner.View, service hcloud.LoadBalancerService) service
 		brief.HTTP = &httpResult{h.CookieName, h.CookieLifetime, h.RedirectHTTP, h.StickySessions, names}
 	}
 	if h := check.HTTP; h != nil && check.Protocol != "tcp" {
-		brief.HealthCheck.HTTP = &probeResult{Domain: orNull(h.Domain), Path: h.Path, Response: orNull(h.Response), StatusCodes: h.StatusCodes, TLS: h.TLS}
+		brief.HealthCheck.HTTP = &probeResult{Domain: h.Domain, Path: h.Path, Response: h.Response, StatusCodes: h.StatusCodes, TLS: h.TLS}
 	}
 	return brief
 }

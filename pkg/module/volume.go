@@ -106,7 +106,7 @@ func volumeAttachmentModule() module {
 		return spec.Plan(v)
 	})
 	return writer[hcloud.Volume, volumeAttachmentResult]{
-		name: "volume_attachment", summary: "Attach a volume to a server", kind: hetzner.Volumes, outlasts: true,
+		name: "volume_attachment", summary: "Attach a volume to a server", kind: hetzner.Volumes, outlasts: true, foretells: true,
 		spec: table(reference("volume"), text("server", "Its name or id; needed to attach. The volume is detached from any other."), flag("automount", "Mount it when it is attached.")),
 		plan: func(c *call, v *converge.View) (converge.Plan, error) {
 			if err := c.need("server"); err != nil && !c.absent() {

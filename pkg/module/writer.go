@@ -25,6 +25,8 @@ type writer[T, Result any] struct {
 	result func(*call, *hetzner.View, *T) *Result
 	// outlasts says that there is a result under state: absent too.
 	outlasts bool
+	// foretells says that in check mode the result is as the plan would leave it.
+	foretells bool
 }
 
 // A planner does no I/O, and may be called again during the run. See converge.Resource.
@@ -66,7 +68,11 @@ func (w writer[T, Result]) run(ctx context.Context, c *call) (ansible.Result, er
 	}
 	o := run.Outcomes[0]
 	var described *Result
-	for _, record := range []*T{converge.Current(ctx, run, w.kind)[0], previewed[T](c, o)} {
+	now := converge.Current(ctx, run, w.kind)[0]
+	if after, known := o.Plan.Record.(*T); known && w.foretells && c.CheckMode && o.Err == nil {
+		now = after
+	}
+	for _, record := range []*T{now, previewed[T](c, o)} {
 		if record != nil && described == nil && (w.outlasts || !c.absent()) {
 			err = o.Project.Read(ctx, func(v *hetzner.View) { described = w.result(c, v, record) })
 			o.Err = cmp.Or(o.Err, err)

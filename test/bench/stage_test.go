@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -62,12 +63,20 @@ func BenchmarkStage(b *testing.B) {
 	within("That `up`, against 1.5 times its longest chain of 12 actions", ours.took, 12*actionTime*3/2)
 
 	ours = &contender{run: func() sample { return us.timed("kubectl-hstage", "plan", "--detailed-exitcode") }}
-	peer = &contender{name: peerName, run: func() sample { return them.timed("ansible-playbook", "official.yml", "--check") }}
+	peer = &contender{name: peerName, run: func() sample { return them.timed("ansible-playbook", "official.yml") }}
 	if race(ours, peer); !strings.Contains(peer.stdout, "changed=0") {
-		b.Fatalf("the playbook would change something:\n%s", peer.stdout)
+		b.Fatalf("the playbook has changed something:\n%s", peer.stdout)
 	}
 	compare("`plan` of that stage, nothing to do", 100, ours, peer)
 	atMost("Requests for that plan", ours.requests, 15)
+
+	bed.Must(b, os.CopyFS(filepath.Join(them.Home, ".ansible/collections/ansible_collections/hstage/hcloud"), os.DirFS(bed.Repo(b, "ansible"))))
+	them.Env = append(them.Env, "ANSIBLE_CALLBACKS_ENABLED=hstage.hcloud.switch")
+	switched := &contender{run: func() sample { return them.timed("ansible-playbook", "official.yml") }}
+	if race(switched); !strings.Contains(switched.stdout, "changed=0") {
+		b.Fatalf("the switched playbook has changed something:\n%s", switched.stdout)
+	}
+	compare("That playbook with the switch, nothing to do", 8, switched, peer)
 }
 
 // fleetFile has groups of 50 servers, each in a subnet of its own network, and each with a volume.

@@ -89,13 +89,13 @@ RETURN:
                     elements: str
                     type: list
                   domain:
-                    description: The Host header, or null.
+                    description: The Host header; it may be empty.
                     type: str
                   path:
                     description: The path.
                     type: str
                   response:
-                    description: Text that the reply must hold, or null.
+                    description: Text that the reply must hold; it may be empty.
                     type: str
                   status_codes:
                     description: The patterns of a healthy reply.

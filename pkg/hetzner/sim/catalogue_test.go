@@ -15,7 +15,7 @@ func TestServerTypes(t *testing.T) {
 	a.refused("resource_unavailable", create("web", `"location": "nbg1"`))
 	a.ok(create("web", `"location": "hel1"`))
 	a.ok("GET /server_types?name=big", "server_types.0.cores=48", "server_types.0.prices.*.location=sin", "server_types.0.prices.0.price_monthly.gross=119.0000000000")
-	a.ok("GET /pricing", "pricing.server_types.16.name=big", "pricing.server_types.16.prices.0.price_monthly.net=100.0000000000")
+	a.ok("GET /pricing", "pricing.server_types.17.name=big", "pricing.server_types.17.prices.0.price_monthly.net=100.0000000000")
 }
 
 func TestDeprecatedServerTypes(t *testing.T) {

@@ -83,6 +83,9 @@ func tighten(schema node) {
 	if properties["os_flavor"] != nil {
 		properties["deprecation"] = node{"type": []any{"object", "null"}, "required": []any{"announced", "unavailable_after"}}
 	}
+	if properties["architecture"] != nil && properties["os_flavor"] == nil && properties["cores"] == nil { // an ISO's is nullable, but its enum lacks null
+		properties["architecture"] = node{"enum": []any{"x86", "arm", nil}}
+	}
 	if properties["assignee_type"] != nil {
 		properties["assignee_type"] = node{"enum": []any{"server", "load_balancer", "unassigned"}}
 	}

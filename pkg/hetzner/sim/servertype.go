@@ -69,7 +69,14 @@ func (p *Project) stockServerTypes() {
 		{Name: "ccx13", Cores: 2, Memory: 8, Disk: 80, MonthlyPrice: 11.99},
 		{Name: "ccx23", Cores: 4, Memory: 16, Disk: 160, MonthlyPrice: 23.99},
 	} {
-		p.serverTypes.add(&serverType{entity: entity{ID: int64(101 + i), Name: t.Name}}).amend(p, t)
+		id := cmp.Or(map[string]int64{"cax11": 45, "cax21": 93}[t.Name], int64(101+i)) // those two have Hetzner's
+		p.serverTypes.add(&serverType{entity: entity{ID: id, Name: t.Name}}).amend(p, t)
+	}
+	retired := p.serverTypes.add(&serverType{entity: entity{ID: 1, Name: "cx11"}})
+	retired.amend(p, ServerType{Cores: 1, Memory: 2, Disk: 20, Locations: europe, Deprecated: time.Date(2024, 6, 6, 8, 0, 0, 0, time.UTC)})
+	retired.Deprecation.UnavailableAfter = time.Date(2024, 9, 6, 0, 0, 0, 0, time.UTC)
+	for i := range retired.Offers {
+		retired.Offers[i].Deprecation = retired.Deprecation
 	}
 }
 

@@ -12,6 +12,7 @@
 //	cpx22 cpx32 cpx42            x86, there and in sin
 //	cpx11 cpx21 cpx31            x86, in ash and hil
 //	ccx13 ccx23                  x86, everywhere
+//	cx11                         no longer sold, and found only by its id, 1
 //
 // Public addresses come from the ranges reserved for benchmarks and documentation.
 //
