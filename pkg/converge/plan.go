@@ -17,6 +17,9 @@ type Address struct {
 	ID   int64  // a PlannedID if it does not exist yet
 }
 
+// IsPlanned reports whether the resource does not exist yet.
+func (a Address) IsPlanned() bool { return a.ID < 0 }
+
 // PlannedID stands for the id of a resource that a plan creates. It is negative, and differs between kinds.
 // IDs.Of turns it into the real one.
 func PlannedID(kind, name string) int64 {

@@ -160,7 +160,7 @@ func One[T any](v *View, kind hetzner.Kind[T], ref string) (*T, error) {
 func Resolve[T any](v *View, kind hetzner.Kind[T], refs []string, heldIDs ...int64) (wanted, held []*T, err error) {
 	answered := v.Watch()
 	if len(refs) > 1 || len(heldIDs) > 1 {
-		kind.All(v.View, nil)
+		kind.Preload(v.View)
 	}
 	if !answered() {
 		return nil, nil, nil

@@ -1,7 +1,6 @@
 package hetzner
 
 import (
-	"cmp"
 	"net"
 	"net/netip"
 	"slices"
@@ -34,7 +33,7 @@ func CloudSubnets(network *hcloud.Network) []hcloud.NetworkSubnet {
 
 // CheckZone refuses a network that a server in that location cannot join.
 func CheckZone(network *hcloud.Network, location *hcloud.Location) error {
-	if !slices.ContainsFunc(CloudSubnets(network), func(s hcloud.NetworkSubnet) bool { return s.NetworkZone == cmp.Or(location.NetworkZone, s.NetworkZone) }) {
+	if !slices.ContainsFunc(CloudSubnets(network), func(s hcloud.NetworkSubnet) bool { return s.NetworkZone == location.NetworkZone }) {
 		return Refuse(hcloud.ErrorCodeNoSubnetAvailable, "network %q has no subnet in %s, the zone of %s", network.Name, location.NetworkZone, location.Name)
 	}
 	return nil

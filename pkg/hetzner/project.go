@@ -96,6 +96,9 @@ func (k Kind[T]) All(v *View, filter url.Values) []*T {
 	})
 }
 
+// Preload has the whole kind read, so that the lookups after it cost no request of their own.
+func (k Kind[T]) Preload(v *View) { k.All(v, nil) }
+
 // WithID returns the resource with that id, or nil.
 func (k Kind[T]) WithID(v *View, id int64) *T {
 	if id <= 0 {

@@ -42,7 +42,7 @@ func (c *call) place(n *hcloud.Network, has net.IP, aliases []string) (network.A
 // inNetwork plans the place of a member in the task's network. Listing the networks also finds the member's others.
 func inNetwork[T any](kind hetzner.Kind[T], plan func(*call, *converge.View, *T, *hcloud.Network) (converge.Plan, error)) planner {
 	return func(c *call, v *converge.View) (converge.Plan, error) {
-		hetzner.Networks.All(v.View, nil)
+		hetzner.Networks.Preload(v.View)
 		n, err := find(c, v, hetzner.Networks, "network")
 		if err != nil {
 			return converge.Plan{}, err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net"
-	"slices"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
@@ -31,9 +30,12 @@ func briefOfBalancer(b *hcloud.LoadBalancer) balancerBrief {
 		}
 		return new(ip.String())
 	}
-	private := append(slices.Clip(b.PrivateNet), hcloud.LoadBalancerPrivateNet{})[0]
+	var private net.IP
+	if len(b.PrivateNet) > 0 {
+		private = b.PrivateNet[0].IP
+	}
 	return balancerBrief{
-		headOf(hetzner.LoadBalancers, b), spell(b.PublicNet.IPv4.IP), spell(b.PublicNet.IPv6.IP), spell(private.IP), b.LoadBalancerType.Name, b.Location.Name, !b.PublicNet.Enabled,
+		headOf(hetzner.LoadBalancers, b), spell(b.PublicNet.IPv4.IP), spell(b.PublicNet.IPv6.IP), spell(private), b.LoadBalancerType.Name, b.Location.Name, !b.PublicNet.Enabled,
 	}
 }
 
@@ -66,7 +68,7 @@ func planBalancer(c *call, v *converge.View, want resource.Identity, has *hcloud
 	spec := loadbalancer.Spec{
 		Identity: keepName(c, hetzner.LoadBalancers, want, has), Type: c.ref("load_balancer_type"), Algorithm: c.String("algorithm"), Location: c.ref("location"), Zone: c.ref("network_zone"),
 	}
-	if disable := c.Bool("disable_public_interface"); disable && (has == nil || c.created) {
+	if disable := c.Bool("disable_public_interface"); disable && (has == nil || c.creating) {
 		c.Warn(fmt.Sprintf("load balancer %q is made with its public interface on; run this task again once it has a network", want.Name))
 	} else if c.Given("disable_public_interface") {
 		spec.Public = new(!disable)
@@ -119,10 +121,7 @@ func targetModule() module {
 			text("server", "A server's name or id."), text("label_selector", "A selector of servers."), text("ip", "The address of a dedicated server."),
 			withDefault(false, flag("use_private_ip", "Reach servers in the private network. A target that exists stays as it is, with a warning.")),
 		),
-		plan: func(c *call, v *converge.View) (converge.Plan, error) {
-			_, _ = c.holder(v) // so that it is read beside the load balancer
-			return partOf(hetzner.LoadBalancers, "load_balancer", planTarget)(c, v)
-		},
+		plan: partOf(hetzner.LoadBalancers, "load_balancer", planTarget),
 		result: func(c *call, v *hetzner.View, b *hcloud.LoadBalancer) *targetResult {
 			if has := c.target(v).In(b); has != nil {
 				return &targetResult{briefOfTarget(v, *has), b.Name}
@@ -137,7 +136,7 @@ func planTarget(c *call, v *converge.View, b *hcloud.LoadBalancer) (converge.Pla
 	has := want.In(b)
 	if want.Servers != nil && err == nil {
 		want.Servers = []string{c.ref("server")}
-		_, err = c.holder(v)
+		_, err = c.namedServer(v)
 	}
 	if err != nil {
 		return converge.Plan{}, err
@@ -180,7 +179,7 @@ func balancerInfoModule() module {
 		for _, s := range b.Services {
 			brief := briefOfService(v, s)
 			if probe := brief.HealthCheck.HTTP; probe != nil {
-				probe.Certificates = probe.StatusCodes
+				probe.Certificates, probe.StatusCodes = probe.StatusCodes, nil
 			}
 			info.Services = append(info.Services, brief)
 		}

@@ -1,9 +1,9 @@
 package module
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,10 +39,10 @@ type call struct {
 	ansible.Args
 	command
 
-	client  *hetzner.Client
-	timeout time.Duration
-	preview *preview.Preview // nil unless the whole playbook is in check mode
-	created bool             // the task has set out to create its resource, and may now be planning again
+	client   *hetzner.Client
+	timeout  time.Duration
+	preview  *preview.Preview // nil unless the whole playbook is in check mode
+	creating bool             // the task has set out to create its resource, and may now be planning again
 }
 
 // connect calls open with what the task says about its project.
@@ -117,7 +117,7 @@ func (c *call) absent() bool { return c.String("state") == "absent" }
 func (c *call) need(options ...string) error {
 	var missing []string
 	for _, option := range options {
-		if value := c.Raw(option); value == nil || value == "" {
+		if strings.TrimSpace(ansible.Text(c.Raw(option))) == "" {
 			missing = append(missing, option)
 		}
 	}
@@ -129,11 +129,7 @@ func (c *call) need(options ...string) error {
 
 // needOne refuses a task that has none of these options.
 func (c *call) needOne(options ...string) error {
-	found := ""
-	for _, option := range options {
-		found = cmp.Or(found, c.ref(option))
-	}
-	if found == "" {
+	if !slices.ContainsFunc(options, func(option string) bool { return c.ref(option) != "" }) {
 		return errors.New("one of the following is required: " + strings.Join(options, ", "))
 	}
 	return nil

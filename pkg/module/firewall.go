@@ -37,7 +37,7 @@ type appliedServer struct {
 type appliedResult struct {
 	appliedServer
 	Selector *string         `json:"label_selector" doc:"The selector, or null."`
-	Matches  []appliedServer `json:"applied_to_resources,omitzero" doc:"The servers that a selector matches."`
+	Matches  []appliedServer `json:"applied_to_resources,omitempty" doc:"The servers that a selector matches, if any."`
 }
 
 func describeFirewall(_ *call, _ *hetzner.View, f *hcloud.Firewall) *firewallResult {
@@ -114,7 +114,7 @@ func describeTies(_ *call, v *hetzner.View, f *hcloud.Firewall) *tiesResult {
 			result.Selectors = append(result.Selectors, r.LabelSelector.Selector)
 			continue
 		}
-		hetzner.Servers.All(v, nil)
+		hetzner.Servers.Preload(v)
 		// For some seconds Hetzner still names a server that is deleted.
 		if s := hetzner.Servers.WithID(v, r.Server.ID); s != nil {
 			result.Servers = append(result.Servers, s.Name)
@@ -131,7 +131,7 @@ func firewallResourceModule() module {
 		plan: partOf(hetzner.Firewalls, "firewall", func(c *call, v *converge.View, f *hcloud.Firewall) (converge.Plan, error) {
 			ties := firewall.Ties{Servers: refs(c.Args, "servers"), Selectors: refs(c.Args, "label_selectors")}
 			if len(ties.Servers) > 0 {
-				hetzner.Servers.All(v.View, nil) // the result needs them too
+				hetzner.Servers.Preload(v.View) // the result needs them too
 			}
 			return ties.PlanIn(v, f.ID, c.absent())
 		}),

@@ -149,25 +149,52 @@ func TestEachTaskIsForetoldAndThenCostsLittle(t *testing.T) {
 	})
 }
 
+// What one of these tasks changes shows in another kind of record.
+const entangled = `
+- {hstage.hcloud.server: {name: a, server_type: cx23, image: debian-13, state: created}, register: a}
+- hstage.hcloud.volume: {name: v, size: 10, location: "{{ a.hcloud_server.location }}"}
+- {hstage.hcloud.load_balancer: {name: lb, load_balancer_type: lb11, network_zone: us-east}}
+- hstage.hcloud.network: {name: us, ip_range: 10.0.0.0/16}
+- hstage.hcloud.subnetwork: {network: us, ip_range: 10.0.1.0/24, network_zone: us-east, type: cloud}
+- hstage.hcloud.load_balancer_network: {load_balancer: lb, network: us, ip_range: 10.0.1.0/24}
+- hstage.hcloud.server: {name: b, server_type: cpx11, image: debian-13, private_networks: [us], enable_ipv6: false, state: created}
+- hstage.hcloud.network: {name: us, state: absent}
+- hstage.hcloud.server: {name: b, private_networks: []}
+- hstage.hcloud.load_balancer_target: {load_balancer: lb, type: server, server: b}
+- hstage.hcloud.floating_ip: {name: f, type: ipv4, server: b}
+- hstage.hcloud.primary_ip: {name: p, type: ipv6, server: b}
+- hstage.hcloud.primary_ip: {name: p, state: absent}
+- hstage.hcloud.primary_ip: {name: q, type: ipv6, server: b, auto_delete: true}
+- hstage.hcloud.primary_ip_info:
+- hstage.hcloud.server: {name: b, state: absent}
+- hstage.hcloud.primary_ip_info:
+- hstage.hcloud.load_balancer_info:
+- hstage.hcloud.floating_ip_info:
+`
+
 func TestAPreviewFromNothingForetellsTheWholePlaybook(t *testing.T) {
 	t.Parallel()
-	inPlaybook(t, func(p *playbook) {
-		address := regexp.MustCompile(` as [\d.]+|(192\.0\.2|198\.18\.0)\.\d+`)
-		play := func() (changes []string) {
-			for _, s := range lifecycle(t) {
-				changes = append(changes, address.ReplaceAllString(fmt.Sprint(s, p.must(s).Changes, p.must(s).Changes), ""))
+	address := regexp.MustCompile(`(192\.0\.2|198\.18\.0)\.\d+`)
+	for _, steps := range [][]step{lifecycle(t), stepsOf(t, entangled)} {
+		inPlaybook(t, func(p *playbook) {
+			play := func() (seen []string) {
+				for _, s := range steps {
+					first, second := p.must(s), p.must(s)
+					shape := []int{strings.Count(second.text, `"id":`), strings.Count(second.text, `"server":"`)}
+					seen = append(seen, address.ReplaceAllString(fmt.Sprint(s, first.Changes, second.Changes, shape), ""))
+				}
+				return seen
 			}
-			return changes
-		}
-		p.preview = []string{}
-		previewed := play()
-		p.equal("writes", len(p.Writes()), 0)
-		p.contains("a name that no task makes", p.do(step{module: "volume_attachment", args: map[string]any{"volume": "data", "server": "gate"}}).Msg, "resource (volume) does not exist: data")
-		p.preview = nil
-		for i, changes := range play() {
-			p.equal("the preview against the run", previewed[i], changes)
-		}
-	})
+			p.preview = []string{}
+			previewed := play()
+			p.equal("writes", len(p.Writes()), 0)
+			p.contains("a name that no task makes", p.do(step{module: "volume_attachment", args: map[string]any{"volume": "data", "server": "gate"}}).Msg, "resource (volume) does not exist: data")
+			p.preview = nil
+			for i, seen := range play() {
+				p.equal("the preview against the run", previewed[i], seen)
+			}
+		})
+	}
 }
 
 // Each way disturbs the nth write of a task, and leaves the task done.
@@ -280,7 +307,8 @@ func TestWhatTheOfficialModulesGetWrongWritesNothing(t *testing.T) {
 		{`volume: {name: data, delete_protection: true}; volume: {name: data, state: absent}`, `"code":"protected"`},
 		{`volume: {name: data, size: 10}`, "Shrinking of volumes is not supported"},
 		{`server: {name: b, server_type: cx23, image: debian-13, location: hel1}; volume_attachment: {volume: data, server: b}`, "cannot be attached"},
-		{`volume_attachment: {volume: data, server: b, state: absent}`, "is left there"},
+		{`volume_attachment: {volume: data, server: " "}`, "missing required arguments: server"},
+		{`certificate: {name: c, type: managed, domain_names: [""]}`, "is not a domain name"},
 		{`volume: {name: data, size: 40, server: b}`, "a volume_attachment task moves it"},
 		{`floating_ip: {name: mail, server: b}`, "force: true takes it away"},
 		{`floating_ip: {name: mail, state: absent}`, "force: true takes it away"},

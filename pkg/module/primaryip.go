@@ -82,7 +82,10 @@ type primaryIPInfo struct {
 
 func primaryIPInfoModule() module {
 	return reader[hcloud.PrimaryIP, primaryIPInfo]{kind: hetzner.PrimaryIPs, options: selectorOption, result: func(_ *call, _ *hetzner.View, ip *hcloud.PrimaryIP) *primaryIPInfo {
-		first := append(slices.Sorted(maps.Keys(ip.DNSPtr)), "")[0]
-		return &primaryIPInfo{primaryIPBrief: briefOfIP(ip), DNSPtr: orNull(ip.DNSPtr[first])}
+		info := &primaryIPInfo{primaryIPBrief: briefOfIP(ip)}
+		if len(ip.DNSPtr) > 0 {
+			info.DNSPtr = new(ip.DNSPtr[slices.Min(slices.Collect(maps.Keys(ip.DNSPtr)))])
+		}
+		return info
 	}}.module()
 }

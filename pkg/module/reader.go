@@ -32,6 +32,7 @@ func (r reader[T, Result]) module() module {
 }
 
 func (r reader[T, Result]) run(ctx context.Context, c *call) (ansible.Result, error) {
+	c.CheckMode = true // so that it sees a preview, whatever the task says
 	if err := c.connect(ctx, hetzner.New); err != nil {
 		return ansible.Result{}, err
 	}

@@ -42,8 +42,8 @@ type probeResult struct {
 	Domain       string   `json:"domain" doc:"The Host header; it may be empty."`
 	Path         string   `json:"path" doc:"The path."`
 	Response     string   `json:"response" doc:"Text that the reply must hold; it may be empty."`
-	StatusCodes  []string `json:"status_codes" doc:"The patterns of a healthy reply."`
-	Certificates []string `json:"certificates,omitzero" doc:"Only in load_balancer_info: status_codes again, under the key that the official module has for them."`
+	StatusCodes  []string `json:"status_codes,omitzero" doc:"The patterns of a healthy reply."`
+	Certificates []string `json:"certificates,omitzero" doc:"In load_balancer_info the status codes have this key, as in the official module."`
 	TLS          bool     `json:"tls" doc:"Whether it checks over HTTPS."`
 }
 
@@ -121,7 +121,7 @@ func planService(c *call, v *converge.View, b *hcloud.LoadBalancer) (converge.Pl
 	}
 	want := parseService(c.Args, has)
 	if want.HTTP != nil && len(want.HTTP.Certificates) > 0 {
-		hetzner.Certificates.All(v.View, nil) // one request, for names and ids
+		hetzner.Certificates.Preload(v.View) // one request, for names and ids
 	}
 	spec.Services = append(spec.Services, want)
 	return spec.Plan(v)

@@ -39,7 +39,7 @@ func sshKeyModule() module {
 	return writer[hcloud.SSHKey, sshKeyResult]{
 		name: "ssh_key", summary: "Manage an SSH key", spec: spec, kind: hetzner.SSHKeys, result: describeSSHKey,
 		plan: func(c *call, v *converge.View) (converge.Plan, error) {
-			if !c.Given("fingerprint") || c.Given("id") || c.created {
+			if !c.Given("fingerprint") || c.Given("id") || c.creating {
 				return byName(c, v)
 			}
 			switch has := c.keyByFingerprint(v.View); {

@@ -31,8 +31,8 @@ func holderName(v *hetzner.View, s *hcloud.Server) *string {
 	return new(nameOf(v, hetzner.Servers, s.ID))
 }
 
-// holder returns the server that the task names, or nil.
-func (c *call) holder(v *converge.View) (*hcloud.Server, error) {
+// namedServer returns the server that the task names, or nil.
+func (c *call) namedServer(v *converge.View) (*hcloud.Server, error) {
 	if c.ref("server") == "" {
 		return nil, nil
 	}
@@ -67,7 +67,7 @@ func planVolume(c *call, v *converge.View, want resource.Identity, has *hcloud.V
 	}
 	spec := volume.Spec{Identity: want, Size: orNull(int(c.Int("size"))), Format: c.String("format"), Location: c.ref("location"), Server: orNull(c.ref("server"))}
 	spec.Automount = c.Bool("automount") && spec.Server != nil
-	holder, err := c.holder(v)
+	holder, err := c.namedServer(v)
 	switch {
 	case err != nil:
 		return converge.Plan{}, err
@@ -90,24 +90,14 @@ type volumeAttachmentResult struct {
 func volumeAttachmentModule() module {
 	plan := partOf(hetzner.Volumes, "volume", func(c *call, v *converge.View, has *hcloud.Volume) (converge.Plan, error) {
 		spec := volume.Spec{Identity: resource.Identity{ID: has.ID}, Server: new(""), Automount: c.Bool("automount")}
-		holder, err := c.holder(v)
-		switch {
-		case !c.absent():
+		if !c.absent() {
 			spec.Server = new(c.ref("server"))
-		case holder != nil && has.Server != nil && has.Server.ID != holder.ID:
-			c.Warn(fmt.Sprintf("volume %q is attached to server %q, not to %q, and is left there", has.Name, *holderName(v.View, has.Server), holder.Name))
-			spec.Server = nil
-		default:
-			err = nil // the server may have been deleted
-		}
-		if err != nil {
-			return converge.Plan{}, err
 		}
 		return spec.Plan(v)
 	})
 	return writer[hcloud.Volume, volumeAttachmentResult]{
 		name: "volume_attachment", summary: "Attach a volume to a server", kind: hetzner.Volumes, outlasts: true, foretells: true,
-		spec: table(reference("volume"), text("server", "Its name or id; needed to attach. The volume is detached from any other."), flag("automount", "Mount it when it is attached.")),
+		spec: table(reference("volume"), text("server", "Its name or id; needed to attach. The volume is detached from any other. `state: absent` detaches it from any."), flag("automount", "Mount it when it is attached.")),
 		plan: func(c *call, v *converge.View) (converge.Plan, error) {
 			if err := c.need("server"); err != nil && !c.absent() {
 				return converge.Plan{}, err

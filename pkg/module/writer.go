@@ -39,7 +39,11 @@ var resourceRemedies = map[converge.Remedy]string{
 
 func (w writer[T, Result]) module() module {
 	w.spec.Options = append(w.spec.Options, withDefault("present", text("state", "Whether it is to exist.", "absent", "present")))
-	m := document[Result](w.name, w.summary, "As it is after the task, or null if there is none. In check mode, as it is now.", w.spec)
+	inCheckMode := "as it is now; a preview returns a new one too."
+	if w.foretells {
+		inCheckMode = "as it would be."
+	}
+	m := document[Result](w.name, w.summary, "As it is after the task, or null if there is none. In check mode, "+inCheckMode, w.spec)
 	m.Description = append(m.Description, "All that can be known beforehand is checked before the first write. Supports check mode and diff.")
 	m.Returns = append(m.Returns, changesReturn, failureReturn)
 	return module{m, w.run}
@@ -60,24 +64,14 @@ func (w writer[T, Result]) run(ctx context.Context, c *call) (ansible.Result, er
 	task := planned{w.name, func(v *converge.View) (converge.Plan, error) { return w.plan(c, v) }}
 	run, err := converge.Prepare(ctx, c.client, []converge.Resource{task}, converge.Options{Timeout: c.timeout, Progress: c.progress(converge.Resource.String)})
 	if err == nil {
-		c.created = run.Outcomes[0].Plan.Address.ID < 0
+		c.creating = run.Outcomes[0].Plan.Address.IsPlanned()
 		err = c.carryOut(ctx, run)
 	}
 	if err != nil {
 		return ansible.Result{Fields: withFailure(map[string]any{}, err)}, err
 	}
 	o := run.Outcomes[0]
-	var described *Result
-	now := converge.Current(ctx, run, w.kind)[0]
-	if after, known := o.Plan.Record.(*T); known && w.foretells && c.CheckMode && o.Err == nil {
-		now = after
-	}
-	for _, record := range []*T{now, previewed[T](c, o)} {
-		if record != nil && described == nil && (w.outlasts || !c.absent()) {
-			err = o.Project.Read(ctx, func(v *hetzner.View) { described = w.result(c, v, record) })
-			o.Err = cmp.Or(o.Err, err)
-		}
-	}
+	described := w.describe(ctx, c, run)
 	for _, warning := range o.Warnings {
 		c.Warn(converge.Explain(warning, resourceRemedies))
 	}
@@ -86,6 +80,24 @@ func (w writer[T, Result]) run(ctx context.Context, c *call) (ansible.Result, er
 		result.Diffs = []ansible.Diff{{Before: orEmpty(o.Plan.Before), After: orEmpty(o.Plan.After)}}
 	}
 	return result, failureOf(o, resourceRemedies)
+}
+
+// describe returns the result as it is now, or else as a preview would leave it.
+func (w writer[T, Result]) describe(ctx context.Context, c *call, run *converge.Run) (described *Result) {
+	o, now := run.Outcomes[0], converge.Current(ctx, run, w.kind)[0]
+	if after, known := o.Plan.Record.(*T); known && w.foretells && c.CheckMode && o.Err == nil {
+		now = after
+	}
+	try := func(record *T) {
+		if record != nil && described == nil {
+			o.Err = cmp.Or(o.Err, o.Project.Read(ctx, func(v *hetzner.View) { described = w.result(c, v, record) }))
+		}
+	}
+	if w.outlasts || !c.absent() {
+		try(now)
+		try(previewed[T](c, o))
+	}
+	return described
 }
 
 // identified returns the table of a module for a whole resource.
@@ -112,6 +124,7 @@ func whole[T any](kind hetzner.Kind[T], needs []string, plan func(c *call, v *co
 		if kind.Fields(new(T)).Protected != nil {
 			want.Protected = given(c.Args, "delete_protection", c.Bool)
 		}
+		c.readServerEarly(v)
 		has, err := identify(c, v.View, kind)
 		switch {
 		case !v.Complete(), has == nil && want.Absent:
@@ -130,7 +143,7 @@ func whole[T any](kind hetzner.Kind[T], needs []string, plan func(c *call, v *co
 
 // identify returns the task's resource, or nil. An unknown id is an error too.
 func identify[T any](c *call, v *hetzner.View, kind hetzner.Kind[T]) (*T, error) {
-	if !c.Given("id") || c.created {
+	if !c.Given("id") || c.creating {
 		return kind.Named(v, c.String("name")), nil
 	}
 	if has := kind.WithID(v, c.Int("id")); has != nil {
@@ -153,14 +166,22 @@ func always(resource.Holder) bool { return true }
 // find returns what an option names, or nil. It takes one request, whether that is a name or an id.
 func find[T any](c *call, v *converge.View, kind hetzner.Kind[T], option string) (*T, error) {
 	if hetzner.ParseID(c.ref(option)) != 0 {
-		kind.All(v.View, nil)
+		kind.Preload(v.View)
 	}
 	return converge.Find(v, kind, c.ref(option))
+}
+
+// readServerEarly has the task's server, if it names one, read beside its resource and not after that.
+func (c *call) readServerEarly(v *converge.View) {
+	if c.Named("server") {
+		_, _ = c.namedServer(v) // whoever needs it asks again
+	}
 }
 
 // partOf plans a part of the resource that an option names.
 func partOf[T any](kind hetzner.Kind[T], option string, plan func(*call, *converge.View, *T) (converge.Plan, error)) planner {
 	return func(c *call, v *converge.View) (converge.Plan, error) {
+		c.readServerEarly(v)
 		owner, err := find(c, v, kind, option)
 		if owner == nil {
 			return converge.Plan{}, err

@@ -9,7 +9,6 @@ import (
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
-	"github.com/hstage/hstage/pkg/converge"
 	"github.com/hstage/hstage/pkg/hetzner"
 )
 
@@ -57,11 +56,16 @@ func address[T ~string](family T, id int64) (net.IP, *net.IPNet) {
 }
 
 // fillIn gives a record what Hetzner would choose, since later tasks may pass that on.
-func fillIn(record any) {
-	somewhere := &hcloud.Location{Name: converge.Unknown}
+func fillIn(v *hetzner.View, record any) {
+	somewhere := func(known *hcloud.Location) *hcloud.Location {
+		if known == nil && len(hetzner.Locations.All(v, nil)) > 0 {
+			return hetzner.Locations.All(v, nil)[0]
+		}
+		return known
+	}
 	switch r := record.(type) {
 	case *hcloud.Server:
-		r.Location = cmp.Or(r.Location, somewhere)
+		r.Location = somewhere(r.Location)
 		if v4 := &r.PublicNet.IPv4; v4.ID != 0 && v4.IP == nil {
 			v4.IP = ipv4(v4.ID)
 		}
@@ -69,7 +73,6 @@ func fillIn(record any) {
 			v6.IP, v6.Network = ipv6(v6.ID)
 		}
 	case *hcloud.LoadBalancer:
-		r.Location = cmp.Or(r.Location, somewhere)
 		if hetzner.IsPlaceholder(r.ID) {
 			r.PublicNet.IPv4.IP = ipv4(r.ID)
 			r.PublicNet.IPv6.IP, _ = ipv6(r.ID)
@@ -83,7 +86,7 @@ func fillIn(record any) {
 			r.IP, r.Network = address(r.Type, r.ID)
 		}
 	case *hcloud.Volume:
-		r.Location, r.LinuxDevice = cmp.Or(r.Location, somewhere), cmp.Or(r.LinuxDevice, fmt.Sprint("/dev/disk/by-id/scsi-0HC_Volume_", r.ID))
+		r.Location, r.LinuxDevice = somewhere(r.Location), cmp.Or(r.LinuxDevice, fmt.Sprint("/dev/disk/by-id/scsi-0HC_Volume_", r.ID))
 	case *hcloud.Network:
 		for i := range r.Subnets {
 			r.Subnets[i].Gateway = hetzner.Addr(r.IPRange.IP).Next().AsSlice()

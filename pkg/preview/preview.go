@@ -94,7 +94,6 @@ func (p *Preview) Add(ctx context.Context, outcomes []*converge.Outcome) error {
 				return err
 			}
 			replacePlannedIDs(reflect.ValueOf(after))
-			fillIn(after)
 		}
 		if err := p.change(ctx, o, after); err != nil {
 			return err
@@ -108,7 +107,8 @@ func (p *Preview) change(ctx context.Context, o *converge.Outcome, after any) er
 	kind, id := o.Plan.Address.Kind, ID(o.Plan.Address.ID)
 	var updates []update
 	err := o.Project.Read(ctx, func(v *hetzner.View) {
-		t := ties{view: v, overlay: p.client.Overlay}
+		fillIn(v, after)
+		t := others{view: v, overlay: p.client.Overlay}
 		t.follow(t.find(p.kinds[kind], kind, id), after)
 		updates = t.updates
 	})

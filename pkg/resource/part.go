@@ -20,6 +20,6 @@ func (p part[T]) Update(d *Draft[T]) { p.update(d) }
 // ListIfSeveral reads a whole kind where count lookups would each take a request.
 func ListIfSeveral[T any](v *hetzner.View, kind hetzner.Kind[T], count int) {
 	if count > 1 {
-		kind.All(v, nil)
+		kind.Preload(v)
 	}
 }

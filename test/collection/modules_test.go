@@ -41,7 +41,7 @@ func TestTheSwitchGivesTheOfficialResults(t *testing.T) {
 	var results [2][]string
 	var projects [2]simtest.Facts
 	var both sync.WaitGroup
-	for i, callbacks := range []string{"", "hstage.hcloud.switch"} {
+	for i, callbacks := range []string{"ansible.posix.json", "hstage.hcloud.switch"} {
 		s := newStage(t, "")
 		s.withEmptyProject()
 		s.Env = append(s.Env, "ANSIBLE_CALLBACKS_ENABLED="+callbacks, "ANSIBLE_STDOUT_CALLBACK=ansible.posix.json")
@@ -104,7 +104,7 @@ func TestAPreviewFromNothing(t *testing.T) {
     - {hstage.hcloud.network: {name: lan, ip_range: 10.0.0.0/16}, check_mode: true}
     - hstage.hcloud.subnetwork: {network: lan, ip_range: "10.0.{{ inventory_hostname[-1] }}.0/24", network_zone: eu-central, type: cloud}
       check_mode: true
-    - {hstage.hcloud.network_info: {name: lan}, register: lan}
+    - {hstage.hcloud.network_info: {name: lan}, register: lan, check_mode: false}
     - assert: {that: "lan.hcloud_network_info[0].subnetworks | length == 4"}
     - hstage.hcloud.stage: {definition: {stage: dev, location: fsn1, volumes: {data: {size: 10}}}}
     - hstage.hcloud.volume: {name: dev-data, labels: {a: b}}
@@ -138,8 +138,8 @@ func TestTheSwitchTakesOldNamesAndLeavesTheRest(t *testing.T) {
     - {volume: {name: c}, register: c, async: 60, poll: 1}
     - {hetzner.hcloud.hcloud_volume_info: {}, register: all}
     - assert: {that: ["a.changes + b.changes + c.changes == ['create'] * 3", "all.hcloud_volume_info | map(attribute='size') | list == [11] * 3"]}
-    - {hetzner.hcloud.datacenter_info: {}, register: official, when: "ansible_version.minor > 16"}
-    - assert: {that: "official is skipped or official.hcloud_datacenter_info | length > 0"}
+    - {hetzner.hcloud.datacenter_info: {}, register: official, ignore_errors: true, when: "ansible_version.minor > 16"}
+    - assert: {that: "official is skipped or official.failure.code == 'deprecated_api_endpoint'"} # Hetzner has removed it
 `))
 	})
 }

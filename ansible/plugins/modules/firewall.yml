@@ -118,7 +118,7 @@ RETURN:
               type:
                 description: server or label_selector.
                 type: str
-            description: The servers that a selector matches.
+            description: The servers that a selector matches, if any.
             elements: dict
             type: list
           label_selector:
@@ -168,6 +168,6 @@ RETURN:
         elements: dict
         type: list
     description: As it is after the task, or null if there is none. In check mode,
-      as it is now.
+      as it is now; a preview returns a new one too.
     returned: success
     type: dict

@@ -54,7 +54,7 @@ RETURN:
               type:
                 description: server or label_selector.
                 type: str
-            description: The servers that a selector matches.
+            description: The servers that a selector matches, if any.
             elements: dict
             type: list
           label_selector:

@@ -77,6 +77,6 @@ RETURN:
         elements: str
         type: list
     description: As it is after the task, or null if there is none. In check mode,
-      as it is now.
+      as it is now; a preview returns a new one too.
     returned: success
     type: dict

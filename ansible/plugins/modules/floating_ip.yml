@@ -114,6 +114,6 @@ RETURN:
         description: ipv4 or ipv6.
         type: str
     description: As it is after the task, or null if there is none. In check mode,
-      as it is now.
+      as it is now; a preview returns a new one too.
     returned: success
     type: dict

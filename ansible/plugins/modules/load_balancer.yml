@@ -120,6 +120,6 @@ RETURN:
         description: The address in its network, or null.
         type: str
     description: As it is after the task, or null if there is none. In check mode,
-      as it is now.
+      as it is now; a preview returns a new one too.
     returned: success
     type: dict

@@ -84,8 +84,8 @@ RETURN:
               http:
                 contains:
                   certificates:
-                    description: 'Only in load_balancer_info: status_codes again,
-                      under the key that the official module has for them.'
+                    description: In load_balancer_info the status codes have this
+                      key, as in the official module.
                     elements: str
                     type: list
                   domain:

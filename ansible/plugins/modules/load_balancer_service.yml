@@ -154,8 +154,8 @@ RETURN:
           http:
             contains:
               certificates:
-                description: 'Only in load_balancer_info: status_codes again, under
-                  the key that the official module has for them.'
+                description: In load_balancer_info the status codes have this key,
+                  as in the official module.
                 elements: str
                 type: list
               domain:
@@ -226,6 +226,6 @@ RETURN:
         description: Whether it sends the PROXY header.
         type: bool
     description: As it is after the task, or null if there is none. In check mode,
-      as it is now.
+      as it is now; a preview returns a new one too.
     returned: success
     type: dict

@@ -100,6 +100,6 @@ RETURN:
         description: Whether it is reached in the private network; null for an ip.
         type: bool
     description: As it is after the task, or null if there is none. In check mode,
-      as it is now.
+      as it is now; a preview returns a new one too.
     returned: success
     type: dict

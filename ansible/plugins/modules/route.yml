@@ -75,6 +75,6 @@ RETURN:
         description: The network's name.
         type: str
     description: As it is after the task, or null if there is none. In check mode,
-      as it is now.
+      as it is now; a preview returns a new one too.
     returned: success
     type: dict

@@ -99,6 +99,6 @@ RETURN:
         description: The vSwitch, or null.
         type: int
     description: As it is after the task, or null if there is none. In check mode,
-      as it is now.
+      as it is now; a preview returns a new one too.
     returned: success
     type: dict

@@ -29,8 +29,8 @@ DOCUMENTATION:
         context is never used unasked.
       type: str
     server:
-      description: Its name or id; needed to attach. The volume is detached from any
-        other.
+      description: 'Its name or id; needed to attach. The volume is detached from
+        any other. C(state: absent) detaches it from any.'
       type: str
     state:
       choices:
@@ -71,6 +71,6 @@ RETURN:
         description: The volume's name.
         type: str
     description: As it is after the task, or null if there is none. In check mode,
-      as it is now.
+      as it would be.
     returned: success
     type: dict

@@ -162,7 +162,7 @@ class CloudAction(BinaryAction):
 
     def send(self, args: dict[str, Any], task_vars: Any) -> dict[str, Any]:
         send = super().send
-        if not (context.CLIARGS.get("check") and self._task.check_mode):
+        if not (context.CLIARGS.get("check") and (self._task.check_mode or self.MODULE.endswith("_info"))):
             return send(args, task_vars)
         return run_in_preview(lambda entries: send({**args, "_ansible_hstage_preview": entries}, task_vars))
 

@@ -48,6 +48,11 @@ func fingerprint(text string) string {
 func (s Spec) Create(d *draft) {
 	c := &hcloud.Certificate{Type: hcloud.CertificateTypeManaged, DomainNames: s.Domains}
 	request := schema.CertificateCreateRequest{Name: s.Name, Labels: &c.Labels, DomainNames: s.Domains}
+	for _, domain := range s.Domains {
+		if s.Managed && !hetzner.IsHostName(strings.TrimPrefix(domain, "*.")) {
+			d.Invalid("domain_names", "%q is not a domain name", domain)
+		}
+	}
 	if !s.Managed {
 		leaf := s.check(d)
 		c.Type, c.Certificate, c.Fingerprint = hcloud.CertificateTypeUploaded, s.PEM, fingerprint(s.PEM)

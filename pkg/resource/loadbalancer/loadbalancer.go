@@ -36,7 +36,25 @@ func (s Spec) String() string { return hetzner.Title(hetzner.LoadBalancers.Name,
 
 // Plan implements converge.Resource.
 func (s Spec) Plan(v *converge.View) (converge.Plan, error) {
-	return resource.Plan(v, hetzner.LoadBalancers, s.Identity, s)
+	plan, err := resource.Plan(v, hetzner.LoadBalancers, s.Identity, s)
+	if b, planned := plan.Record.(*hcloud.LoadBalancer); planned && v.Previews() {
+		s.foretell(v, b)
+	}
+	return plan, err
+}
+
+// foretell gives a record what Hetzner would choose, for the later tasks of a preview.
+func (s Spec) foretell(v *converge.View, b *hcloud.LoadBalancer) {
+	if b.Location == nil {
+		all := hetzner.Locations.All(v.View, nil)
+		if at := slices.IndexFunc(all, func(l *hcloud.Location) bool { return string(l.NetworkZone) == s.Zone }); at >= 0 {
+			b.Location = all[at]
+		}
+	}
+	if len(b.PrivateNet) > 0 && b.PrivateNet[0].IP == nil && s.Network != nil {
+		pool := network.ReadPool(v, b.PrivateNet[0].Network, hetzner.Entry{}, *s.Network)
+		b.PrivateNet[0].IP = pool.Expected(*s.Network).AsSlice()
+	}
 }
 
 // createRequest replaces hcloud-go's types for the parts by those of the calls that add one, which are the same JSON.

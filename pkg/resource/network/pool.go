@@ -109,9 +109,21 @@ func (p Pool) subnets(a Attachment) (ranges []netip.Prefix) {
 
 // Choose returns a with the lowest free address, wherever Hetzner's choice could be one that another plan claims.
 func (p Pool) Choose(a Attachment) (Attachment, error) {
-	if a.IP.IsValid() || len(p.claimed) == 0 && !p.previews || p.Satisfies(a) || p.subnets(a) == nil {
+	if a.IP.IsValid() || len(p.claimed) == 0 || p.Satisfies(a) || p.subnets(a) == nil {
 		return a, nil
 	}
+	return p.lowestFree(a)
+}
+
+// Expected returns the address for a plan's Record. That is zero where Hetzner chooses, except in a preview.
+func (p Pool) Expected(a Attachment) netip.Addr {
+	if p.previews && !a.IP.IsValid() {
+		a, _ = p.lowestFree(a)
+	}
+	return a.IP
+}
+
+func (p Pool) lowestFree(a Attachment) (Attachment, error) {
 	for _, r := range p.subnets(a) {
 		closed := !a.Range.IsValid() && slices.Contains(p.claimed, p.claim(r).What)
 		for ip := r.Addr(); r.Contains(ip) && !closed; ip = ip.Next() {

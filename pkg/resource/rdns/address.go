@@ -26,7 +26,11 @@ func locate(owner any, ip netip.Addr) (one *string, many *map[string]string) {
 			many = &v6.DNSPtr
 		}
 	case *hcloud.LoadBalancer:
-		one = map[netip.Addr]*string{hetzner.Addr(r.PublicNet.IPv4.IP): &r.PublicNet.IPv4.DNSPtr, hetzner.Addr(r.PublicNet.IPv6.IP): &r.PublicNet.IPv6.DNSPtr}[ip]
+		if v4 := &r.PublicNet.IPv4; hetzner.Addr(v4.IP) == ip {
+			one = &v4.DNSPtr
+		} else if v6 := &r.PublicNet.IPv6; hetzner.Addr(v6.IP) == ip {
+			one = &v6.DNSPtr
+		}
 	case *hcloud.PrimaryIP:
 		if hetzner.Addr(r.IP) == ip || hetzner.Prefix(r.Network).Contains(ip) {
 			many = &r.DNSPtr

@@ -38,7 +38,7 @@ func record(f facts, d *draft) *hcloud.Server {
 		s.PrivateNet = nil
 	}
 	for _, a := range f.attachments {
-		attachment := hcloud.ServerPrivateNet{Network: a.network, IP: a.IP.AsSlice(), Aliases: netIPs(a.Aliases)}
+		attachment := hcloud.ServerPrivateNet{Network: a.network, IP: f.pools[a.network.ID].Expected(a.Attachment).AsSlice(), Aliases: netIPs(a.Aliases)}
 		if own := f.pools[a.network.ID].Own; f.pools[a.network.ID].Satisfies(a.Attachment) {
 			if attachment.IP = own[0].AsSlice(); a.Aliases == nil {
 				attachment.Aliases = netIPs(own[1:])

@@ -121,7 +121,7 @@ func (s Spec) planServer(d *draft) {
 	if d.Now.Server = wanted; wanted == nil || slices.ContainsFunc(wanted.Volumes, func(v *hcloud.Volume) bool { return v.ID == d.Now.ID }) {
 		return
 	}
-	if at := wanted.Location; isKnown(at) && isKnown(d.Now.Location) && at.Name != d.Now.Location.Name {
+	if at := wanted.Location; at != nil && d.Now.Location != nil && at.Name != d.Now.Location.Name {
 		d.Invalid("server", "%s is in %s, and cannot be attached to server %q in %s", d.Entry(), d.Now.Location.Name, wanted.Name, at.Name)
 	}
 	claimRoom(d, wanted)
@@ -134,8 +134,6 @@ func (s Spec) planServer(d *draft) {
 		Done: func(v *hcloud.Volume) bool { return v.Server != nil && v.Server.ID == d.ID(wanted.ID) },
 	})
 }
-
-func isKnown(at *hcloud.Location) bool { return resource.LocationName(at) != converge.Unknown }
 
 func claimRoom(d *draft, server *hcloud.Server) {
 	d.Claims = append(d.Claims, converge.Claim{
