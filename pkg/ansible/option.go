@@ -66,7 +66,7 @@ type Return struct {
 
 // ReturnOf documents a value from its Go type. A struct's fields have the tags json and doc.
 func ReturnOf(name, doc string, t reflect.Type) Return {
-	r := Return{Name: name, Doc: doc, Type: Str}
+	r := Return{Name: name, Doc: doc}
 	switch t.Kind() {
 	case reflect.Pointer:
 		return ReturnOf(name, doc, t.Elem())
@@ -88,6 +88,8 @@ func ReturnOf(name, doc string, t reflect.Type) Return {
 		r.Type = Int
 	case reflect.Float32:
 		r.Type = "float"
+	default:
+		r.Type = Str
 	}
 	return r
 }

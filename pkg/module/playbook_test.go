@@ -165,10 +165,10 @@ const entangled = `
 - hstage.hcloud.primary_ip: {name: p, type: ipv6, server: b}
 - hstage.hcloud.primary_ip: {name: p, state: absent}
 - hstage.hcloud.primary_ip: {name: q, type: ipv6, server: b, auto_delete: true}
-- hstage.hcloud.primary_ip_info:
 - hstage.hcloud.server: {name: b, state: absent}
-- hstage.hcloud.primary_ip_info:
 - hstage.hcloud.load_balancer_info:
+- hstage.hcloud.load_balancer: {name: lb, state: absent}
+- hstage.hcloud.primary_ip_info:
 - hstage.hcloud.floating_ip_info:
 `
 

@@ -30,13 +30,14 @@ func replacePlannedIDs(v reflect.Value) {
 			replacePlannedIDs(v.Index(i))
 		}
 	case reflect.Struct:
-		for i := range v.NumField() {
-			replacePlannedIDs(v.Field(i))
+		for _, field := range v.Fields() {
+			replacePlannedIDs(field)
 		}
 	case reflect.Int64:
 		if v.CanSet() {
 			v.SetInt(ID(v.Int()))
 		}
+	default:
 	}
 }
 

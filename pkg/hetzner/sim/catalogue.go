@@ -132,7 +132,7 @@ func (p *Project) routeCatalogue() {
 		return wanted == "" || wanted == *i.Architecture
 	}})
 	routeReads(r, &p.serverTypes, listing[*serverType]{visible: func(c *call, t *serverType) bool {
-		return slices.ContainsFunc(t.Offers, func(o offer) bool { return !o.Deprecation.over(c.now) })
+		return !t.unlisted && slices.ContainsFunc(t.Offers, func(o offer) bool { return !o.Deprecation.over(c.now) })
 	}})
 	r["GET /pricing"] = (*call).pricing
 

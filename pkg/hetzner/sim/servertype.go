@@ -22,7 +22,8 @@ type serverType struct {
 	Prices       []locationPrice `json:"prices"`
 	Offers       []offer         `json:"locations"`
 
-	source ServerType
+	source   ServerType
+	unlisted bool // under any clock
 }
 
 // offer is a server type in one location.
@@ -72,7 +73,7 @@ func (p *Project) stockServerTypes() {
 		id := cmp.Or(map[string]int64{"cax11": 45, "cax21": 93}[t.Name], int64(101+i)) // those two have Hetzner's
 		p.serverTypes.add(&serverType{entity: entity{ID: id, Name: t.Name}}).amend(p, t)
 	}
-	retired := p.serverTypes.add(&serverType{entity: entity{ID: 1, Name: "cx11"}})
+	retired := p.serverTypes.add(&serverType{entity: entity{ID: 1, Name: "cx11"}, unlisted: true})
 	retired.amend(p, ServerType{Cores: 1, Memory: 2, Disk: 20, Locations: europe, Deprecated: time.Date(2024, 6, 6, 8, 0, 0, 0, time.UTC)})
 	retired.Deprecation.UnavailableAfter = time.Date(2024, 9, 6, 0, 0, 0, 0, time.UTC)
 	for i := range retired.Offers {
