@@ -130,7 +130,7 @@ func TestTheDocumentationLoadsAndItsExamplesRun(t *testing.T) {
 		t.Errorf("ansible-doc complains: %s", doc.Stderr)
 	}
 
-	tasks := []string{read(t, bed.Repo(t, "pkg", "module", "examples.yml"))}
+	tasks := []string{read(t, bed.Repo(t, "pkg", "module", "server_examples.yml"))}
 	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(read(t, bed.Repo(t, "docs", "server.md")), -1) {
 		tasks = append(tasks, block[1])
 	}

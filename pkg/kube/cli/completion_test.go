@@ -26,7 +26,7 @@ contexts: [{name: live, context: {cluster: fsn}}, {name: dev}, {name: "l\e[2J"}]
 		line, want string
 		directive  cobra.ShellCompDirective
 	}{
-		{"d", "delete diff", words},
+		{"d", "delete diff down", words},
 		{"autoscaler ch", "check", words},
 		{"strategies ", "", words},
 		{"apply --strateg", "--strategy --strategy-for", words},
