@@ -2,7 +2,11 @@ package module
 
 import (
 	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
 	"encoding/json"
+	"encoding/pem"
 	"fmt"
 	"maps"
 	"net"
@@ -320,6 +324,10 @@ func TestWhatTheOfficialModulesGetWrongWritesNothing(t *testing.T) {
 		{`ssh_key: {name: ops, force: true, public_key: nonsense}`, "not a public key"},
 		{`certificate: {name: c, certificate: a, private_key: secret-text}`, "not a pair in PEM"},
 		{`certificate: {name: shop, state: absent}`, `used by load balancer \"front\"`},
+		{`server: {name: hidden, server_type: cx23, image: debian-13, private_networks: [lan], enable_ipv4: false, enable_ipv6: false}; server_network: {server: hidden, network: lan, state: absent}`, `"failed":true`},
+		{`load_balancer_network: {load_balancer: front, network: lan, state: absent}`, "while it has no public interface"},
+		{`load_balancer: {name: front, disable_public_interface: false}; subnetwork: {network: lan, ip_range: 10.0.2.0/24, network_zone: eu-central, type: cloud}; ` +
+			`load_balancer_network: {load_balancer: front, network: lan, ip_range: 10.0.2.0/24}; load_balancer_info: {name: front}`, `"server":"gate"`},
 		{`iso_info: {architecture: arm, include_architecture_wildcard: true}`, "drivers.iso"},
 	}
 	inPlaybook(t, func(p *playbook) {
@@ -334,6 +342,40 @@ func TestWhatTheOfficialModulesGetWrongWritesNothing(t *testing.T) {
 			p.ClearRequests()
 			p.contains(c.tasks, p.do(steps[len(steps)-1]).text, c.says)
 			p.equal(c.tasks+": writes", len(p.Writes()), 0)
+		}
+	})
+}
+
+func TestCertificates(t *testing.T) {
+	t.Parallel()
+	upload := func(name string) step {
+		public, private, _ := ed25519.GenerateKey(nil)
+		template := &x509.Certificate{DNSNames: []string{"a.example.com"}, NotAfter: time.Now()}
+		der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+		bed.Must(t, err)
+		key, err := x509.MarshalPKCS8PrivateKey(private)
+		bed.Must(t, err)
+		spell := func(kind string, der []byte) string {
+			return strings.ReplaceAll(string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})), "\n", "\r\n")
+		}
+		return step{module: "certificate", args: map[string]any{"name": name, "certificate": spell("CERTIFICATE", der), "private_key": spell("PRIVATE KEY", key)}}
+	}
+	inPlaybook(t, func(p *playbook) {
+		first := upload("a")
+		disturbances["lost"](p, first, sim.Fault{Method: http.MethodPost})
+		again := p.must(first)
+		p.equal("changed and warnings", []any{again.Changed, len(again.Warnings)}, []any{false, 0})
+		bed.Omits(t, again.text, "PRIVATE KEY")
+		p.warned(p.must(upload("a")), "has the fingerprint")
+		first.args["name"] = "b"
+		p.contains("the same again", p.do(first, "--check").Msg, `has this certificate already, as "a"`)
+
+		p.Inject(sim.Fault{Kind: sim.FailAction, Command: "create_certificate"})
+		managed := step{module: "certificate", args: map[string]any{"name": "m", "type": "managed", "domain_names": "*.example.com"}}
+		for _, changed := range []bool{true, false} {
+			r := p.do(managed)
+			p.contains("a failed issuance", r.Msg, `could not issue certificate "m"`)
+			p.equal("changed", r.Changed, changed)
 		}
 	})
 }
