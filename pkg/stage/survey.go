@@ -13,13 +13,13 @@ import (
 	"github.com/hstage/hstage/pkg/converge"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/stage/file"
+	"github.com/hstage/hstage/pkg/stage/owner"
 )
 
 // The labels that say whose a resource is, beside hetzner.StageLabel.
 const (
-	plainStageLabel = "stage"
-	keyLabel        = hetzner.OwnPrefix + "key"
-	holdLabel       = hetzner.OwnPrefix + "hold"
+	keyLabel  = owner.KeyLabel
+	holdLabel = hetzner.OwnPrefix + "hold"
 	// leftByLabel marks what no file declared, and a run is about to delete: the IP that a server gives up, or
 	// the volume that the cluster has attached to it. Once that tie is gone, nothing else shows that it is ours.
 	leftByLabel = hetzner.OwnPrefix + "left-by"
@@ -160,9 +160,9 @@ func (s *survey) addUnwanted(e *hetzner.Entry) {
 		return // its server has not given it up after all
 	case s.owns(e):
 		it.goes = true
-	case madeByCluster(e) && s.Down && s.isTied(e):
+	case owner.MadeByCluster(e) && s.Down && s.isTied(e):
 		it.goes = true
-	case e.Labels[plainStageLabel] == s.file.Stage && (s.Down || !madeByCluster(e)):
+	case e.Labels[owner.PlainLabel] == s.file.Stage && (s.Down || !owner.MadeByCluster(e)):
 		it.foreign, it.untouched = true, "it is labelled stage="+s.file.Stage+", but is not this stage file's"
 	default:
 		return
@@ -175,25 +175,12 @@ func (s *survey) add(it *item, e *hetzner.Entry) {
 	s.pair(it, e)
 }
 
-// madeByCluster knows the autoscaler's servers, the cloud controller's balancers and the CSI driver's volumes.
-func madeByCluster(e *hetzner.Entry) bool {
-	switch e.Kind {
-	case servers:
-		return e.Labels["hcloud/node-group"] != ""
-	case loadBalancers:
-		return e.Labels[controllerPrefix+"service-uid"] != ""
-	}
-	return e.Kind == volumes && (e.Labels["managed-by"] == "csi-driver" || strings.HasPrefix(e.Name, "pvc-"))
-}
-
-const controllerPrefix = "hcloud-ccm/"
-
 // isTied reports whether something of no stage is attached to the stage's servers or networks. A label is
 // no proof in a shared project.
 func (s *survey) isTied(e *hetzner.Entry) bool {
 	ours := func(kind string, id int64) bool {
 		other := kinds[kind].EntryWithID(s.view, id)
-		return other != nil && (s.owns(other) || madeByCluster(other) && s.isTied(other))
+		return other != nil && (s.owns(other) || owner.MadeByCluster(other) && s.isTied(other))
 	}
 	switch r := e.Record.(type) {
 	case *hcloud.Server:
@@ -240,12 +227,12 @@ func (s *survey) labels(it *item) map[string]string {
 	labels := map[string]string{}
 	if it.have != nil {
 		for key, value := range it.have.Labels {
-			if it.want.Labels == nil && !strings.HasPrefix(key, hetzner.OwnPrefix) || strings.HasPrefix(key, controllerPrefix) {
+			if it.want.Labels == nil && !strings.HasPrefix(key, hetzner.OwnPrefix) || strings.HasPrefix(key, owner.ControllerPrefix) {
 				labels[key] = value
 			}
 		}
 	}
 	maps.Copy(labels, it.want.Labels)
-	labels[plainStageLabel], labels[hetzner.StageLabel], labels[keyLabel] = s.file.Stage, s.file.Stage, it.want.Key
+	labels[owner.PlainLabel], labels[hetzner.StageLabel], labels[keyLabel] = s.file.Stage, s.file.Stage, it.want.Key
 	return labels
 }
