@@ -418,6 +418,16 @@ func TestTheResult(t *testing.T) {
 	})
 }
 
+// The clock is the test's own, so this counts rounds of requests.
+func TestANoOpOfAWholeServerReadsInOneRound(t *testing.T) {
+	have := sim.Server{Name: "a", Networks: []sim.Attachment{{Network: "back"}}, Firewalls: []string{"web"}}
+	inWorld(t, sim.Options{Latency: time.Second}, with(have), func(w *world) {
+		start := time.Now()
+		changed := w.ok(fresh + ", firewalls: [web]").Changed
+		w.equal("changed, requests and time", []any{changed, len(w.Requests()), time.Since(start)}, []any{false, 3, time.Second})
+	})
+}
+
 func TestANoOpIsCheap(t *testing.T) {
 	const record = fresh + ", labels: {k: v}, placement_group: left, ssh_keys: [ops, ci], location: fsn1, backups: false, enable_ipv4: true"
 	one, two := []sim.Attachment{{Network: "back"}}, []sim.Attachment{{Network: "back"}, {Network: "front"}}

@@ -11,6 +11,7 @@ from ansible.plugins.callback import CallbackBase
 from ansible.plugins.loader import action_loader, fragment_loader, module_loader
 from ansible.utils.plugin_docs import get_docstring
 
+from ..plugin_utils import action  # noqa: F401 - workers inherit it; otherwise each task compiles it anew
 from ..plugin_utils.options import option_names, options_of, our_modules
 
 DOCUMENTATION = r"""
@@ -59,11 +60,11 @@ class CallbackModule(CallbackBase):
 
 def _route_to_ours(name: str) -> bool:
     """Add one entry to the loaded meta/runtime.yml of hetzner.hcloud. No copy is kept, so none can go stale."""
-    action = "hstage.hcloud.server" if name == "server" else "hstage.hcloud.resource"
+    plugin = "hstage.hcloud.server" if name == "server" else "hstage.hcloud.resource"
     runtime = getattr(sys.modules.get("ansible_collections.hetzner.hcloud"), "_collection_meta", {})
     modules = runtime.setdefault("plugin_routing", {}).setdefault("modules", {})
-    modules.setdefault(name, {})["action_plugin"] = action
-    return bool(module_loader.find_plugin_with_context(f"hetzner.hcloud.{name}").action_plugin == action)
+    modules.setdefault(name, {})["action_plugin"] = plugin
+    return bool(module_loader.find_plugin_with_context(f"hetzner.hcloud.{name}").action_plugin == plugin)
 
 
 def _news(official: dict[str, Path]) -> list[str]:

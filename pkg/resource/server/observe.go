@@ -45,6 +45,26 @@ type facts struct {
 	balancers []*hcloud.LoadBalancer // known only if its public IPv4 is to go
 }
 
+// readAhead asks, beside the server, for what its record names only by id. A run with nothing to do then
+// takes one round of requests and not two.
+func readAhead(v *hetzner.View, want Spec) {
+	if want.State == Absent || len(want.Firewalls)+len(want.Networks) == 0 {
+		return
+	}
+	if len(want.Firewalls) > 0 {
+		hetzner.Firewalls.Preload(v)
+	}
+	// Networks that are not named may be read in vain. That takes the place of the request which the type does not need.
+	if len(want.Networks) > 0 || want.Networks == nil && want.Type != "" {
+		hetzner.Networks.Preload(v)
+	}
+	for _, family := range families {
+		if ref := want.publicIP(family).named(); ref != "" && hetzner.ParseID(ref) == 0 {
+			hetzner.PrimaryIPs.Named(v, ref)
+		}
+	}
+}
+
 // An observer looks up the facts on one option. All run in one round, so none may rely on another's.
 type observer struct {
 	key     string

@@ -20,6 +20,7 @@ func (s Spec) Plan(v *converge.View) (converge.Plan, error) {
 	} else {
 		f.server = hetzner.Servers.Named(v.View, s.Name)
 	}
+	readAhead(v.View, s)
 	none := converge.Plan{Address: addressOf(f)}
 	var problems converge.Problems
 	switch {
