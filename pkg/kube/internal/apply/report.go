@@ -51,6 +51,7 @@ type Result struct {
 	Before, After map[string]any
 
 	phase target.Phase
+	want  *api.Object
 }
 
 // Report is the outcome of a run: the input's objects in its order, and then the pruned ones.
@@ -88,7 +89,7 @@ func newResult(s plan.Step, secrets secret.Values) Result {
 		s = s.Note(refusal.Explain(s.Reason, secrets, s.Want, s.Live, s.Before))
 	}
 	result := Result{
-		Ref: s.Ref, Source: s.Source, Strategy: s.Choice.Strategy, phase: s.Phase,
+		Ref: s.Ref, Source: s.Source, Strategy: s.Choice.Strategy, phase: s.Phase, want: s.Want,
 		Action: s.Action, Message: strings.Join(s.Notes, "; "), Remedy: remedy.Of(s.Reason), Changed: s.Changed,
 	}
 	if s.Name == "" {
