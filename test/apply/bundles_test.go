@@ -42,6 +42,7 @@ func TestRealBundlesApplyToAnEmptyCluster(t *testing.T) {
 			u.all("created", u.run("apply", "", append(input, "--dry-run")...))
 			u.all("created", u.run("apply", "", input...))
 			u.all("unchanged", u.writesNothing("", input...))
+			u.all("unchanged", u.run("apply", "", append(input, "--dry-run", u.asReader())...))
 			u.all("unchanged", u.writesNothing("", append(input, replace)...))
 		})
 	}
@@ -52,8 +53,11 @@ func TestARealBundleIsTakenOverAndUpgraded(t *testing.T) {
 	t.Parallel()
 	u := userOf(t, cluster.New(t)) // its webhook would refuse other tests' Ingresses
 	u.shell.MustRun("kubectl", append([]string{"apply"}, old...)...)
+	reader, upgrade := u.asReader(), append(current, "--strategy-for=Job=create_or_force_replace")
+	u.all("unchanged", u.run("apply", "", append(old, "--dry-run", reader)...))
 	u.all("unchanged", u.run("apply", "", old...))
-	o := u.run("apply", "", append(current, "--strategy-for=Job=create_or_force_replace")...)
+	u.readerAgrees(reader, u.run("apply", "", append(upgrade, "--dry-run")...), "", upgrade...)
+	o := u.run("apply", "", upgrade...)
 	if o.Code != 0 || strings.Count(o.actions(), "recreated Job/") != 2 {
 		t.Fatalf("got %s\n%s", o.actions(), o.Stderr)
 	}

@@ -97,7 +97,7 @@ func eachSeed(t *testing.T, seeds int, walk func(u *user, d dice, seed int)) {
 func TestApplyConvergesAndUnchangedIsNeverWrong(t *testing.T) {
 	eachSeed(t, 12, func(u *user, d dice, seed int) {
 		subject := subjects[seed%len(subjects)]
-		w := walk{u, u.cluster.Dynamic.Resource(subject.resource).Namespace(u.ns)}
+		w := walk{u, u.cluster.Dynamic.Resource(subject.resource).Namespace(u.ns), u.asReader()}
 		manifest := subject.manifest(d)
 		if d.IntN(2) == 0 {
 			w.create(manifest)
@@ -121,7 +121,7 @@ func TestACustomObjectIsExactlyItsManifest(t *testing.T) {
 		u.given(crd("properties: {theirs: {type: string}, allow: "+set+", limits: "+text+", args: {type: array, items: {type: string}}, "+
 			"rules: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name], items: {type: object, required: [name], "+
 			"properties: {name: {type: string}, allow: "+set+", limits: "+text+"}}}}", ""))
-		w := walk{u, u.cluster.Dynamic.Resource(schema.GroupVersionResource{Group: u.ns + ".example.com", Version: "v1", Resource: "widgets"}).Namespace(u.ns)}
+		w := walk{u, u.cluster.Dynamic.Resource(schema.GroupVersionResource{Group: u.ns + ".example.com", Version: "v1", Resource: "widgets"}).Namespace(u.ns), u.asReader()}
 		parts := func(more ...string) string {
 			return d.some(append(more, "allow: ["+d.some("a", "b")+"]", "limits: {"+d.some("a: x", "b: x")+"}")...)
 		}
@@ -148,6 +148,7 @@ func TestACustomObjectIsExactlyItsManifest(t *testing.T) {
 type walk struct {
 	*user
 	objects dynamic.ResourceInterface
+	reader  string // the flag for one
 }
 
 func (w walk) parse(text string) (content map[string]any) {
@@ -198,7 +199,9 @@ func (w walk) applyTruthfully(manifest, strategy string) (after *unstructured.Un
 	t := w.t
 	t.Log("apply", strategy, manifest)
 	before := w.live()
-	dry, o := w.run("apply", manifest, strategy, "--dry-run"), w.run("apply", manifest, strategy)
+	dry := w.run("apply", manifest, strategy, "--dry-run")
+	w.readerAgrees(w.reader, dry, manifest, strategy)
+	o := w.run("apply", manifest, strategy)
 	after = w.live()
 	if o.Code != 0 || dry.actions() != o.actions() || (before != nil && before.GetUID() != after.GetUID()) {
 		t.Fatalf("the dry run said %s, and the run %s\n%s", dry.actions(), o.actions(), o.Stderr)
@@ -206,7 +209,7 @@ func (w walk) applyTruthfully(manifest, strategy string) (after *unstructured.Un
 	if changed := content(before, true) != content(after, true); changed != o.Changed {
 		t.Fatalf("the run said %s, of\n%s\n%s", o.actions(), content(before, true), content(after, true))
 	}
-	w.writesNothing(manifest, strategy)
+	w.readerAgrees(w.reader, w.writesNothing(manifest, strategy), manifest, strategy)
 	return after
 }
 

@@ -89,15 +89,24 @@ func (c *Client) Warnings() []string {
 	return slices.Clone(c.warnings.texts)
 }
 
+// Warn adds a warning of our own to those of the server.
+func (c *Client) Warn(text string) { c.warnings.add(text) }
+
 type warnings struct {
 	mu    sync.Mutex
 	texts []string
 }
 
 func (w *warnings) HandleWarningHeaderWithContext(_ context.Context, code int, _, text string) {
+	if code == 299 && text != "" {
+		w.add(text)
+	}
+}
+
+func (w *warnings) add(text string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if code == 299 && text != "" && !slices.Contains(w.texts, text) {
+	if !slices.Contains(w.texts, text) {
 		w.texts = append(w.texts, text)
 	}
 }

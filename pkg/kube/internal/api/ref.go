@@ -47,6 +47,7 @@ var (
 	Events         = Resource{schema.GroupVersionKind{Version: "v1", Kind: "Event"}, "events", true, false}
 	HPAs           = Resource{schema.GroupVersionKind{Group: "autoscaling", Version: "v2", Kind: "HorizontalPodAutoscaler"}, "horizontalpodautoscalers", true, true}
 	Pods           = Resource{kinds.Pod.WithVersion("v1"), "pods", true, true}
+	RulesReviews   = Resource{schema.GroupVersionKind{Group: "authorization.k8s.io", Version: "v1", Kind: "SelfSubjectRulesReview"}, "selfsubjectrulesreviews", false, false}
 	Secrets        = Resource{kinds.Secret.WithVersion("v1"), "secrets", true, false}
 	SelfReviews    = Resource{schema.GroupVersionKind{Group: "authentication.k8s.io", Version: "v1", Kind: "SelfSubjectReview"}, "selfsubjectreviews", false, false}
 	StorageClasses = Resource{kinds.StorageClass.WithVersion("v1"), "storageclasses", false, false}

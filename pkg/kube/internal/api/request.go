@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
@@ -71,6 +72,17 @@ func (c *Client) List(ctx context.Context, collection Ref, query url.Values) ([]
 			return all, nil
 		}
 	}
+}
+
+// Schemas returns the OpenAPI v3 schemas of a group's version, by their names.
+func (c *Client) Schemas(ctx context.Context, version schema.GroupVersion) (map[string]any, error) {
+	var document struct {
+		Components struct {
+			Schemas map[string]any `json:"schemas"`
+		} `json:"components"`
+	}
+	err := c.send(ctx, read, func() *rest.Request { return c.rest.Get().AbsPath("/openapi/v3/apis", version.String()) }, &document)
+	return document.Components.Schemas, err
 }
 
 // Apply is a server-side apply that wins conflicts.

@@ -6,21 +6,25 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/diff"
 	"github.com/hstage/hstage/pkg/kube/internal/secret"
 )
 
-// Fingerprint returns a digest of what a dry run would do: the objects that change, with their manifests.
-// It has nothing from the server's dry run, so it does not depend on the right to write, and no value of a Secret.
+// Fingerprint returns a digest of what a dry run would do: the objects to create, change or delete, their
+// manifests, and the names of the fields that differ.
+//
+// Objects are compared locally for it, whoever runs, so it does not depend on the right to write. It covers
+// no value of a Secret, so it cannot be used to test a guess.
 func (r Report) Fingerprint() []byte {
 	var entries []string
 	for _, result := range r.Results {
-		if result.Changed {
-			_, wanted := diff.Sides(nil, withoutChecksums(result.want), r.Secrets)
-			entries = append(entries, fmt.Sprintf("%q\n", []string{result.Group, result.Ref.String(), wanted}))
+		if changes, want := result.changes(); len(changes) > 0 {
+			content := runtime.DeepCopyJSON(want)
+			maskChecksums(content)
+			_, wanted := diff.Sides(nil, content, r.Secrets)
+			entries = append(entries, fmt.Sprintf("%q %q %q %q\n", result.Group, result.Ref, changes, wanted))
 		}
 	}
 	slices.Sort(entries)
@@ -28,19 +32,32 @@ func (r Report) Fingerprint() []byte {
 	return sum[:]
 }
 
-// withoutChecksums masks the annotations that restart Pods when a Secret changes. They are made from its
-// values, and the autoscaler's also from a salt that is random until it is installed.
-func withoutChecksums(want *api.Object) map[string]any {
-	if want == nil {
-		return nil
+// changes returns what happens to the object, by the names of its fields if it stays, and its manifest.
+func (r Result) changes() ([]string, map[string]any) {
+	switch {
+	case r.Action == Deleted || (r.step == nil && r.Changed):
+		return []string{string(r.Action)}, nil
+	case r.step == nil:
+		return nil, nil
+	case r.Action == Created:
+		return []string{string(r.Action)}, r.step.Want.Object
+	default:
+		return r.step.LocalChanges(), r.step.Want.Object
 	}
-	content := want.DeepCopy().Object
-	value, _, _ := unstructured.NestedFieldNoCopy(content, "spec", "template", "metadata", "annotations")
-	annotations, _ := value.(map[string]any)
+}
+
+// maskChecksums hides, in place, the annotations that restart Pods when a Secret changes. They are made from
+// its values, and the autoscaler's also from a salt that is random until it is installed.
+func maskChecksums(content map[string]any) {
+	annotations, _ := content["annotations"].(map[string]any)
 	for name := range annotations {
-		if strings.Contains(name, "checksum") {
+		if strings.Contains(strings.ToLower(name), "checksum") {
 			annotations[name] = secret.Mask
 		}
 	}
-	return content
+	for _, value := range content {
+		if below, isMap := value.(map[string]any); isMap {
+			maskChecksums(below)
+		}
+	}
 }

@@ -51,7 +51,7 @@ type Result struct {
 	Before, After map[string]any
 
 	phase target.Phase
-	want  *api.Object
+	step  *plan.Step // nil for a result that no plan has made
 }
 
 // Report is the outcome of a run: the input's objects in its order, and then the pruned ones.
@@ -89,7 +89,7 @@ func newResult(s plan.Step, secrets secret.Values) Result {
 		s = s.Note(refusal.Explain(s.Reason, secrets, s.Want, s.Live, s.Before))
 	}
 	result := Result{
-		Ref: s.Ref, Source: s.Source, Strategy: s.Choice.Strategy, phase: s.Phase, want: s.Want,
+		Ref: s.Ref, Source: s.Source, Strategy: s.Choice.Strategy, phase: s.Phase, step: &s,
 		Action: s.Action, Message: strings.Join(s.Notes, "; "), Remedy: remedy.Of(s.Reason), Changed: s.Changed,
 	}
 	if s.Name == "" {

@@ -74,13 +74,14 @@ func Run(ctx context.Context, client *api.Client, objects []manifest.Object, opt
 		if err != nil {
 			return refuse(ctx, err)
 		}
-		p, err := plan.Make(ctx, observe.NewCluster(client), seen, options.forPlan(client))
+		cluster := options.cluster(ctx, client, seen.Input)
+		p, err := plan.Make(ctx, cluster, seen, options.forPlan(client))
 		if err != nil {
 			return refuse(ctx, err)
 		}
 		if options.DryRun {
 			if set != nil {
-				err = prune.Check(ctx, client, p)
+				err = prune.Check(ctx, cluster, p)
 			}
 			return finish(ctx, client, p.Preview(), err)
 		}
@@ -153,7 +154,7 @@ func planDelete(ctx context.Context, client *api.Client, objects []manifest.Obje
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	return plan.MakeDelete(ctx, observe.NewCluster(client), seen, options.forPlan(client))
+	return plan.MakeDelete(ctx, options.cluster(ctx, client, seen), seen, options.forPlan(client))
 }
 
 // refuse ends a run that has written nothing.

@@ -3,8 +3,11 @@ package fields
 import (
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/kinds"
@@ -39,6 +42,40 @@ func Content(object *api.Object, resource api.Resource) map[string]any {
 // SameContent reports whether two states of an object, both as the server gave them, say the same.
 func SameContent(a, b *api.Object, resource api.Resource) bool {
 	return equal(Content(a, resource), Content(b, resource), kinds.BuiltIn(resource.Group))
+}
+
+// Changes returns the paths, such as spec.ports.0.name, at which SameContent finds a difference, sorted.
+func Changes(a, b *api.Object, resource api.Resource) []string {
+	paths := changes("", Content(a, resource), Content(b, resource), kinds.BuiltIn(resource.Group))
+	slices.Sort(paths)
+	return paths
+}
+
+func changes(path string, a, b any, structs bool) (paths []string) {
+	if equal(a, b, structs) {
+		return nil
+	}
+	was, now := parts(a), parts(b)
+	for key := range sets.KeySet(was).Union(sets.KeySet(now)) {
+		paths = append(paths, changes(path+key+".", was[key], now[key], structs && key != schemaKey)...)
+	}
+	if len(paths) == 0 {
+		return []string{strings.TrimSuffix(path, ".")}
+	}
+	return paths
+}
+
+// parts returns the entries of a map, or the items of a list by their index.
+func parts(value any) map[string]any {
+	items, isList := value.([]any)
+	entries, _ := value.(map[string]any)
+	if isList {
+		entries = make(map[string]any, len(items))
+	}
+	for i, item := range items {
+		entries[strconv.Itoa(i)] = item
+	}
+	return entries
 }
 
 // schemaKey holds a CRD's schema, whose defaults are custom content: there an empty list means something.
@@ -97,11 +134,12 @@ func Covers(have, want any) bool {
 			return !slices.ContainsFunc(have, func(other any) bool { return Covers(other, item) })
 		})
 	default:
-		return want == have || (have == nil && zero(want))
+		return want == have || (have == nil && Zero(want))
 	}
 }
 
-func zero(value any) bool {
+// Zero reports whether a value is one that a Go struct may leave out.
+func Zero(value any) bool {
 	entries, isMap := value.(map[string]any)
 	return blank(value) || (isMap && len(entries) == 0) || value == "" || value == false || value == int64(0)
 }

@@ -17,7 +17,7 @@ func LosesEmpty(want, live, applied *api.Object) bool {
 func losesEmpty(ours Set, want, live, applied node, structs bool) bool {
 	_, isMap := want.value.(map[string]any)
 	_, isList := want.value.([]any)
-	if applied.value == nil && ((isMap && (!structs || !zero(live.value))) || (isList && !structs)) {
+	if applied.value == nil && ((isMap && (!structs || !Zero(live.value))) || (isList && !structs)) {
 		return true
 	}
 	wanted, held, got := want.children(ours), live.children(ours), applied.children(ours)

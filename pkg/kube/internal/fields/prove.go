@@ -74,7 +74,7 @@ func (p proof) entries(name string, want, live map[string]any, ours Set) bool {
 				return false
 			}
 		// We applied an empty value before, and the server dropped it.
-		case !p.structs || !zero(value) || (owned == nil && !blank(value)):
+		case !p.structs || !Zero(value) || (owned == nil && !blank(value)):
 			return false
 		}
 	}

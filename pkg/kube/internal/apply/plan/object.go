@@ -35,7 +35,7 @@ func Object(ctx context.Context, cluster observe.Cluster, o observe.Object, opti
 			return s
 		}
 		if looks == maxLooks || !o.Served || !Moved(o, err) {
-			return Step{Object: o}.Fail(err)
+			return Step{Object: o, rules: s.rules}.Fail(err)
 		}
 		now, getErr := cluster.Get(ctx, o.Ref)
 		if getErr != nil || (now != nil && o.Live != nil && now.GetResourceVersion() == o.Live.GetResourceVersion()) {
@@ -74,8 +74,13 @@ func decide(ctx context.Context, cluster observe.Cluster, o observe.Object, opti
 	if err != nil {
 		return Step{}, err
 	}
-	var s Step
-	if o.Choice.Strategy == strategy.Nothing {
+	s, err := existing(ctx, cluster, rules, options)
+	s.rules = &rules
+	return s, err
+}
+
+func existing(ctx context.Context, cluster observe.Cluster, rules keep.Rules, options Options) (s Step, err error) {
+	if rules.Choice.Strategy == strategy.Nothing {
 		s, err = leave(ctx, cluster, rules)
 	} else {
 		s, err = update(ctx, cluster, rules, options)

@@ -139,6 +139,7 @@ func checkCreate(ctx context.Context, cluster observe.Cluster, s Step) error {
 
 // unchecked is the likely step for an object that the server refuses for want of an earlier step.
 func unchecked(s, awaited Step) Step {
+	rules := s.rules
 	switch {
 	case s.Live == nil:
 		s = creation(s.Object, s.Want)
@@ -147,7 +148,7 @@ func unchecked(s, awaited Step) Step {
 	default:
 		s = change(s.Object, Updated, fields.Merge(s.Want, s.Live, nil, fields.OwnersOf(s.Live)))
 	}
-	s.Provisional = true
+	s.Provisional, s.rules = true, rules
 	return s.Note(notValidated(awaited))
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hstage/hstage/pkg/kube/internal/api"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/keep"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/observe"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/write"
 )
@@ -47,6 +48,8 @@ type Step struct {
 	Provisional bool
 	// Done means that the Outcome has happened, and Live is the object afterwards.
 	Done bool
+
+	rules *keep.Rules // for an object that exists, whatever the server has said of it
 }
 
 func change(o observe.Object, action Action, after *api.Object) Step {
@@ -80,7 +83,7 @@ func (s Step) Skip(reason error) Step {
 
 // Fail returns the step as a failure. A change that was made is still reported.
 func (s Step) Fail(reason error) Step {
-	failed := Step{Object: s.Object, Outcome: Outcome{Action: Failed, Reason: reason}, Done: s.Done}
+	failed := Step{Object: s.Object, Outcome: Outcome{Action: Failed, Reason: reason}, Done: s.Done, rules: s.rules}
 	if s.Done && s.Changed {
 		failed.Reason = fmt.Errorf("%s, but %w", s.Action, reason)
 		failed.Changed, failed.Before, failed.After = true, s.Before, s.After

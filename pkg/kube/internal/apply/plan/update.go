@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/keep"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/local"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/observe"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/refusal"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/target"
@@ -45,6 +47,9 @@ func inPlace(ctx context.Context, cluster observe.Cluster, rules keep.Rules) (St
 	}
 
 	applied, err := cluster.Try(ctx, write.Apply{Ref: rules.Ref, Body: want})
+	if errors.Is(err, local.ErrNoApply) {
+		return locally(ctx, cluster, rules)
+	}
 	if refusal.OfMerge(err) {
 		return withoutServersMerge(ctx, cluster, rules, refusal.DroppedVersion(err))
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/applyset"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/execute"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/observe"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/plan"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/target"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/write"
@@ -30,14 +31,22 @@ type Turn struct {
 }
 
 // Check is the dry run of Begin.
-func Check(ctx context.Context, client *api.Client, p plan.Plan) error {
+func Check(ctx context.Context, cluster observe.Cluster, p plan.Plan) error {
 	set := *p.Set
 	if i := parentsNamespace(p); !changesSet(p) || (i >= 0 && p.Steps[i].Fresh()) {
 		return nil
 	}
 	set.Version, set.Scope = "", set.Scope.Union(scopeOf(set, p.Steps))
-	_, err := set.Write(ctx, client, api.DryRun)
+	_, err := cluster.Try(ctx, parentWrite{set})
 	return err
+}
+
+// parentWrite is the write of a set as a write.Request.
+type parentWrite struct{ set applyset.Set }
+
+func (w parentWrite) Send(ctx context.Context, client *api.Client, mode api.Mode) (*api.Object, error) {
+	_, err := w.set.Write(ctx, client, mode)
+	return nil, err
 }
 
 // Begin notes the run on the parent, and adds the input's kinds and namespaces before any member is written,

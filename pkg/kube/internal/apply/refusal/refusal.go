@@ -23,6 +23,13 @@ func ByServer(err error) bool {
 	return answered
 }
 
+var rbacWords = regexp.MustCompile(`is forbidden: User ".*" cannot \w+ resource "`)
+
+// ByRBAC reports a refusal for want of a right. Admission, which comes later, uses the same status.
+func ByRBAC(err error) bool {
+	return apierrors.IsForbidden(err) && rbacWords.MatchString(err.Error()) && !ByPolicy(err)
+}
+
 // Schema reports whether server-side apply could not read the manifest by the kind's schema.
 func Schema(err error) bool { return says(err, "failed to create typed patch object") }
 
