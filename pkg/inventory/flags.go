@@ -20,7 +20,7 @@ import (
 const help = `An Ansible inventory from Hetzner Cloud and OpenStack Heat.
 
 Usage:
-  ansible-hcloud-inventory [CONFIG] [--list | --host NAME | --table]
+  ansible-hcloud-inventory [CONFIG | STAGE_FILE] [--list | --host NAME | --table]
   ansible-hcloud-inventory --source heat [STACK...] [--list | --host NAME | --table]
 
 Without CONFIG, the file is HSTAGE_INVENTORY_CONFIG; without that, the environment is enough.
@@ -28,6 +28,9 @@ Without CONFIG, the file is HSTAGE_INVENTORY_CONFIG; without that, the environme
 Examples:
   # See the servers labelled stage=dev, with the token in HCLOUD_TOKEN
   HETZNER_STAGE=dev ansible-hcloud-inventory --table
+
+  # See a stage file's servers, with a group for each server group
+  ansible-hcloud-inventory stage.yaml --table
 
   # Run a playbook on a config that has the key plugin: hstage.hcloud.inventory
   ansible-playbook -i dev.yml site.yml

@@ -3,11 +3,14 @@ package inventory_test
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/hstage/hstage/pkg/hetzner/sim"
 	"github.com/hstage/hstage/test/bed"
@@ -251,6 +254,54 @@ func TestFewRequestsAndAllAtOnce(t *testing.T) {
 	config := configFor(t, cloud, "stage: dev\ntimeout: 300\nsources: [{}, {api_token: "+other.Token+"}]")
 	equal(t, "hosts", len(run(t, config).listing().vars), 201)
 	equal(t, "requests: four kinds a project, three more pages and one check", len(cloud.Requests()), 2*4+3+1)
+}
+
+func TestVolumesAndFloatingIPsAreReadOnlyIfAHostHasOne(t *testing.T) {
+	t.Parallel()
+	cloud := simtest.Start(t, sim.Options{}, sim.Volume{Name: "spare"})
+	data, logs := cloud.Add(sim.Volume{Name: "data", Size: 50}), cloud.Add(sim.Volume{Name: "logs"})
+	cloud.Add(sim.Server{Name: "db", Labels: labels("dev", "db"), Volumes: []string{"logs", "data"}},
+		sim.Server{Name: "mail", Labels: labels("dev", "mail"), Type: "cax11"}, sim.Server{Name: "web", Labels: labels("dev", "web"), Location: "nbg1"})
+	v4, v6 := floatingIP(t, cloud, "mail", "ipv4"), floatingIP(t, cloud, "mail", "ipv6")
+
+	list := run(t, configFor(t, cloud, "stage: dev")).listing()
+	equal(t, "volumes", list.column("hcloud_volumes"), table{"mail": "[]", "web": "[]", "db": fmt.Sprintf(
+		"[map[id:%d linux_device:/dev/disk/by-id/scsi-0HC_Volume_%[1]d name:data size:50] "+
+			"map[id:%d linux_device:/dev/disk/by-id/scsi-0HC_Volume_%[2]d name:logs size:10]]", data, logs)})
+	equal(t, "floating IPs", list.column("hcloud_floating_ips"), table{"db": "[]", "web": "[]", "mail": fmt.Sprintf(
+		"[map[id:%d ip:%s name:ipv4 type:ipv4] map[id:%d ip:%s/64 name:ipv6 type:ipv6]]", v4.ID, v4.IP, v6.ID, v6.IP)})
+
+	for keys, want := range (table{
+		"":                            "/floating_ips /load_balancers /networks /networks /servers /volumes",
+		"label_selector: service=db":  "/load_balancers /networks /networks /servers /volumes",
+		"types: cax11":                "/floating_ips /load_balancers /networks /networks /servers",
+		"label_selector: service=web": "/load_balancers /networks /networks /servers",
+		"locations: nbg1":             "/load_balancers /networks /networks /servers",
+	}) {
+		equal(t, keys, requested(t, cloud, "stage: dev\n"+keys), want)
+	}
+	cloud.Inject(sim.Fault{Kind: sim.APIError, Status: 403, Path: "/volumes"})
+	run(t, configFor(t, cloud, "stage: dev")).fails("listing the volumes")
+}
+
+func floatingIP(t *testing.T, cloud *simtest.Cloud, server string, kind hcloud.FloatingIPType) *hcloud.FloatingIP {
+	t.Helper()
+	made, _, err := cloud.Client.FloatingIP.Create(t.Context(), hcloud.FloatingIPCreateOpts{Name: new(string(kind)), Type: kind, Server: cloud.Server(server)})
+	must(t, err)
+	return made.FloatingIP
+}
+
+// requested returns the sorted paths that a run with these keys asks for.
+func requested(t *testing.T, cloud *simtest.Cloud, keys string) string {
+	t.Helper()
+	cloud.ClearRequests()
+	run(t, configFor(t, cloud, keys)).ok()
+	var paths []string
+	for _, r := range cloud.Requests() {
+		paths = append(paths, r.Path)
+	}
+	slices.Sort(paths)
+	return strings.Join(paths, " ")
 }
 
 func TestChangesDuringPagingHideAndDoubleNobody(t *testing.T) {

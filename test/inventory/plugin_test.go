@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -43,8 +44,9 @@ func TestSameAsTheOfficialPlugin(t *testing.T) {
 	official, ours := parse(t, sh.MustRun("ansible-inventory", "--list", "-i", "official")), list(t, sh, "-i", "ours")
 	bed.Equal(t, "hosts that it lists", len(official.Vars), 4+3+2+1+2+1+2+4)
 
+	onlyOurs := regexp.MustCompile(`^(stage_.*|ansible_ssh_host|(hcloud|hz)_(volumes|floating_ips)(_x)?)$`)
 	for _, vars := range ours.Vars {
-		maps.DeleteFunc(vars, func(name string, _ any) bool { return strings.HasPrefix(name, "stage_") || name == "ansible_ssh_host" })
+		maps.DeleteFunc(vars, func(name string, _ any) bool { return onlyOurs.MatchString(name) })
 	}
 	bed.Equal(t, "variables", ours.Vars, official.Vars)
 	for group, hosts := range official.Groups {

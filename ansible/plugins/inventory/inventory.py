@@ -66,6 +66,9 @@ options:
   stage:
     description: Hetzner. The value of the label C(stage); by default E(HETZNER_STAGE).
     type: str
+  stage_file:
+    description: Hetzner. A stage file, which gives the stage, the project and a group for each server group.
+    type: str
   stage_kube:
     description: Hetzner. The prefix of the load balancers' names; by default E(HETZNER_STAGE_KUBE), or else O(stage).
     type: str
@@ -107,6 +110,9 @@ options:
     elements: str
     choices: [public_ipv4, private_ipv4, public_ipv6, hostname, ipv4_dns_ptr]
     default: [public_ipv4, private_ipv4, public_ipv6]
+  bastion:
+    description: Hetzner. The jump host for private addresses, as C([USER@]HOST[:PORT]); C(HOST) may name a server.
+    type: str
   ansible_ssh_host:
     description: Hetzner. Whether to set this old variable too, as a template that follows C(ansible_host).
     type: bool

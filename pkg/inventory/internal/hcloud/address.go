@@ -1,6 +1,7 @@
 package hcloud
 
 import (
+	"cmp"
 	"net"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
@@ -24,6 +25,8 @@ func (s Settings) address(server *hcloud.Server, private string) string {
 	}
 	return ""
 }
+
+func publicIP(server *hcloud.Server) string { return cmp.Or(publicIPv4(server), publicIPv6(server)) }
 
 func publicIPv4(server *hcloud.Server) string { return ipText(server.PublicNet.IPv4.IP) }
 

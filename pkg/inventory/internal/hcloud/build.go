@@ -20,12 +20,17 @@ type builder struct {
 	common    hosts.Settings
 	selection selection
 	project   project
+	bastion   bastion
 }
 
 func (b builder) build(note hosts.Notes) (hosts.Inventory, error) {
 	inv := hosts.Inventory{Groups: append(slices.Sorted(maps.Keys(b.ServiceGroups)), b.Group)}
+	inv.Groups = append(inv.Groups, slices.Sorted(maps.Values(b.ServerGroups))...)
 	servers, err := b.chosen(note)
 	if err != nil {
+		return inv, err
+	}
+	if b.bastion, err = b.findBastion(servers); err != nil {
 		return inv, err
 	}
 	byName, err := stages(b.selection, b.project, servers)
@@ -41,7 +46,7 @@ func (b builder) build(note hosts.Notes) (hosts.Inventory, error) {
 		if host.Address == "" {
 			note("%s has no address that connect_with names", server.Name)
 		}
-		if host.Private != privateIP(server, stage.network) {
+		if host.Private != "" && privateIP(server, stage.network) == "" {
 			note("%s has no stage_private_server_ip: it is not in its stage's network, %s", server.Name, b.project.networkNames[stage.network])
 		}
 		inv.Hosts = append(inv.Hosts, host)
@@ -90,33 +95,50 @@ func whyLeftOut(server *hcloud.Server, network *hcloud.Network, filters []filter
 }
 
 // varsPerHost is the most variables that a host has, without those of the load balancers.
-const varsPerHost = 24
+const varsPerHost = 28
 
 func (b builder) host(server *hcloud.Server, stage stage) (hosts.Host, error) {
-	inStage, network := privateIP(server, stage.network), stage.network
-	if inStage == "" {
-		network = b.project.preferredNetwork(server)
-	}
 	host := hosts.Host{
 		Name: server.Name, Server: server.Name, ID: strconv.FormatInt(server.ID, 10), Status: string(server.Status),
-		Groups: b.groups(server), Private: privateIP(server, network),
+		Groups: b.groups(server),
 	}
-	if host.Address = b.address(server, host.Private); host.Address == host.Private {
-		host.Network = b.project.networkNames[network]
+	if err := b.setAddresses(&host, server, stage.network); err != nil {
+		return host, err
 	}
 	vars := make(map[string]any, varsPerHost+len(stage.balancerVars))
 	b.serverVars(server, func(name string, value any) { vars[b.HostvarsPrefix+name+b.HostvarsSuffix] = value })
 	maps.Copy(vars, stage.balancerVars)
 	vars["stage_server_id"] = server.ID
 	vars["stage_server_ip"] = cmp.Or(publicIPv4(server), missing)
-	vars["stage_private_server_ip"] = cmp.Or(inStage, missing)
+	vars["stage_private_server_ip"] = cmp.Or(privateIP(server, stage.network), missing)
 	if host.Address != "" {
 		vars["ansible_host"] = host.Address
 		if b.AnsibleSSHHost {
 			vars["ansible_ssh_host"] = hosts.AnsibleHostOf(host.Name)
 		}
 	}
+	if host.Bastion != "" {
+		maps.Copy(vars, jumpVars(host))
+	}
 	var err error
 	host.Vars, err = hosts.EncodeVars(vars)
 	return host, err
+}
+
+// setAddresses takes the private address from the stage's network, unless the server or its bastion is not in it.
+func (b builder) setAddresses(host *hosts.Host, server *hcloud.Server, network int64) (err error) {
+	if privateIP(server, network) == "" {
+		network = b.project.preferredNetwork(server)
+	}
+	host.Address = b.address(server, privateIP(server, network))
+	if b.isBehindBastion(server) {
+		if network, err = b.sharedNetwork(server, network); err != nil {
+			return err
+		}
+		host.Address, host.Bastion = privateIP(server, network), b.bastion.jump.String()
+	}
+	if host.Private = privateIP(server, network); host.Address == host.Private {
+		host.Network = b.project.networkNames[network]
+	}
+	return nil
 }

@@ -7,7 +7,9 @@ import (
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
+	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/inventory/internal/hosts"
+	"github.com/hstage/hstage/pkg/stage/owner"
 )
 
 // groupValues are what group_by can sort servers by, besides labels.
@@ -34,6 +36,9 @@ func (b builder) groups(server *hcloud.Server) []string {
 	if stage := server.Labels["stage"]; stage != "" {
 		groups = append(groups, "stage_"+stage)
 	}
+	if group := b.serverGroup(server); group != "" {
+		groups = append(groups, group)
+	}
 	for _, key := range b.GroupBy {
 		var value string
 		if label, ok := strings.CutPrefix(key, "label:"); ok {
@@ -47,4 +52,13 @@ func (b builder) groups(server *hcloud.Server) []string {
 		}
 	}
 	return groups
+}
+
+// serverGroup returns the group of the stage file that has made the server, or "".
+func (s Settings) serverGroup(server *hcloud.Server) string {
+	key := server.Labels[owner.KeyLabel] // the group's key, a hyphen and the member's number
+	if at := strings.LastIndexByte(key, '-'); at >= 0 && server.Labels[hetzner.StageLabel] == s.Stage {
+		return s.ServerGroups[key[:at]]
+	}
+	return ""
 }

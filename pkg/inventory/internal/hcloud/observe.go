@@ -23,6 +23,10 @@ type project struct {
 	network      *hcloud.Network // the one that the config names
 	selected     map[int64]bool  // the networks that match the selector
 
+	volumes     map[int64]*hcloud.Volume // read only if a host has one, as are the floating IPs
+	floatingIPs map[int64]*hcloud.FloatingIP
+	bastion     *hcloud.Server // the server that the key bastion means, if any
+
 	loadBalancers []*hcloud.LoadBalancer
 	otherStages   []*hcloud.Server // the servers of possibleOtherStages
 }
@@ -33,7 +37,12 @@ func (s *Source) observe(ctx context.Context) (project, error) {
 	// Two reads, so that what depends on the load balancers does not wait for the last page of servers.
 	group, ctx := parallel.NewGroup(ctx)
 	group.Go(func() error {
-		return reader.Read(ctx, func(v *hetzner.View) { s.lookUpServers(v, &p); s.lookUpNetworks(v, &p) })
+		return reader.Read(ctx, func(v *hetzner.View) {
+			s.lookUpServers(v, &p)
+			s.lookUpNetworks(v, &p)
+			s.lookUpAttached(v, &p)
+			s.lookUpBastion(v, &p)
+		})
 	})
 	group.Go(func() error { return reader.Read(ctx, func(v *hetzner.View) { s.lookUpBalancers(v, &p) }) })
 	err := group.Wait()
@@ -72,6 +81,37 @@ func (s *Source) lookUpNetworks(v *hetzner.View, p *project) {
 			p.selected[n.ID] = true
 		}
 	}
+}
+
+// lookUpAttached reads what a server's record gives only by id.
+func (s *Source) lookUpAttached(v *hetzner.View, p *project) {
+	filters := s.settings.filters()
+	for _, server := range p.servers {
+		if whyLeftOut(server, p.network, filters) != "" {
+			continue
+		}
+		if len(server.Volumes) > 0 && p.volumes == nil {
+			p.volumes = byID(v, hetzner.Volumes)
+		}
+		if len(server.PublicNet.FloatingIPs) > 0 && p.floatingIPs == nil {
+			p.floatingIPs = byID(v, hetzner.FloatingIPs)
+		}
+	}
+}
+
+// byID returns all of a kind, or nil until they have been read.
+func byID[T any](v *hetzner.View, kind hetzner.Kind[T]) map[int64]*T {
+	answered := v.Watch()
+	all := kind.All(v, nil)
+	if !answered() {
+		return nil
+	}
+	items := make(map[int64]*T, len(all))
+	for _, item := range all {
+		id, _ := kind.Identify(item)
+		items[id] = item
+	}
+	return items
 }
 
 func (s *Source) lookUpBalancers(v *hetzner.View, p *project) {

@@ -11,8 +11,10 @@ import (
 	"github.com/hstage/hstage/pkg/hetzner"
 )
 
+// StageVariable gives the stage where no key does.
+const StageVariable = "HETZNER_STAGE"
+
 const (
-	stageVariable     = "HETZNER_STAGE"
 	stageKubeVariable = "HETZNER_STAGE_KUBE"
 	selectorVariable  = "HETZNER_LABEL_SELECTOR"
 )
@@ -29,16 +31,16 @@ func env(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
 // HasSelection reports whether the settings or the environment give a stage or a label selector.
 func (s Settings) HasSelection() bool {
-	return strings.TrimSpace(s.Stage+s.LabelSelector+env(stageVariable)+env(selectorVariable)) != ""
+	return strings.TrimSpace(s.Stage+s.StageFile+s.LabelSelector+env(StageVariable)+env(selectorVariable)) != ""
 }
 
 // selection fills in what the file left out. A variable left in the shell never leads to another stage.
 func (s Settings) selection() (selection, error) {
 	stage, selector := strings.TrimSpace(s.Stage), strings.TrimSpace(s.LabelSelector)
-	c := selection{Stage: cmp.Or(stage, env(stageVariable)), StageKube: strings.TrimSpace(s.StageKube)}
-	if c.StageKube == "" && cmp.Or(env(stageVariable), c.Stage) == c.Stage {
+	c := selection{Stage: cmp.Or(stage, env(StageVariable)), StageKube: strings.TrimSpace(s.StageKube)}
+	if c.StageKube == "" && cmp.Or(env(StageVariable), c.Stage) == c.Stage {
 		c.StageKube = env(stageKubeVariable)
-		c.KubeFromEnv = env(stageVariable) == "" && stage != "" && c.StageKube != "" && c.StageKube != stage
+		c.KubeFromEnv = env(StageVariable) == "" && stage != "" && c.StageKube != "" && c.StageKube != stage
 	}
 	c.StageKube = cmp.Or(c.StageKube, c.Stage)
 
@@ -65,7 +67,7 @@ func (s Settings) selection() (selection, error) {
 func isStageName(name string) bool { return hetzner.CheckLabel("stage", name) == nil }
 
 func checkNoEmptyVariable() error {
-	for _, name := range []string{stageVariable, selectorVariable} {
+	for _, name := range []string{StageVariable, selectorVariable} {
 		if _, set := os.LookupEnv(name); set {
 			return fmt.Errorf("%s is set but empty; give it a value, or unset it to list every stage", name)
 		}

@@ -18,6 +18,7 @@ type Settings struct {
 	Endpoint    string      `yaml:"api_endpoint"`
 
 	Stage         string              `yaml:"stage"`
+	StageFile     string              `yaml:"stage_file"`
 	StageKube     string              `yaml:"stage_kube"`
 	LabelSelector string              `yaml:"label_selector"`
 	Locations     config.List[string] `yaml:"locations"`
@@ -28,8 +29,10 @@ type Settings struct {
 	Group         string                         `yaml:"group"`
 	ServiceGroups map[string]config.List[string] `yaml:"service_groups"`
 	GroupBy       config.List[string]            `yaml:"group_by"`
+	ServerGroups  map[string]string              // from the stage file: the group for each key of servers
 
 	ConnectWith    config.List[string] `yaml:"connect_with" choices:"public_ipv4,private_ipv4,public_ipv6,hostname,ipv4_dns_ptr"`
+	Bastion        string              `yaml:"bastion"`
 	AnsibleSSHHost bool                `yaml:"ansible_ssh_host"`
 	HostvarsPrefix string              `yaml:"hostvars_prefix"`
 	HostvarsSuffix string              `yaml:"hostvars_suffix"`
@@ -69,6 +72,9 @@ func (s Settings) Check(file *config.File, path string) {
 	}
 	if len(s.ConnectWith) == 0 {
 		file.Errorf(at("connect_with"), "connect_with needs at least one kind of address")
+	}
+	if _, err := parseJumpHost(s.Bastion); err != nil && strings.TrimSpace(s.Bastion) != "" {
+		file.Errorf(at("bastion"), "%v", err)
 	}
 	for i, key := range s.GroupBy {
 		if label, ok := strings.CutPrefix(key, "label:"); (!ok || strings.TrimSpace(label) == "") && !slices.Contains(groupKeys, key) {

@@ -3,6 +3,7 @@ package hcloud
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/hstage/hstage/pkg/hetzner"
@@ -51,9 +52,12 @@ func (s *Source) Fetch(ctx context.Context, note hosts.Notes) (hosts.Inventory, 
 		return hosts.Inventory{}, err
 	}
 	note("%s has %d servers for the selector %q", s.client.Endpoint(), len(p.servers), s.selection.Servers)
-	inv, err := builder{s.settings, s.common, s.selection, p}.build(note)
+	inv, err := builder{Settings: s.settings, common: s.common, selection: s.selection, project: p}.build(note)
 	if err == nil && len(inv.Hosts) == 0 && len(p.allServers) > 0 && !s.common.AllowEmpty {
 		err = hosts.EmptyError(s.explainEmpty(p))
+		if s.settings.StageFile != "" { // which has no key allow_empty
+			err = fmt.Errorf("%s; run hstage up, or set allow_empty: true in a config that has stage_file", s.explainEmpty(p))
+		}
 	}
 	return inv, err
 }

@@ -14,7 +14,7 @@ import (
 // missing stands for an address that a stage_* variable does not have.
 const missing = "-"
 
-// serverVars sets the variables of the official plugin, without prefix and suffix.
+// serverVars sets the variables that describe a server, named as in the official plugin, without prefix and suffix.
 func (b builder) serverVars(server *hcloud.Server, set func(name string, value any)) {
 	set("id", server.ID)
 	set("name", server.Name)
@@ -37,6 +37,8 @@ func (b builder) serverVars(server *hcloud.Server, set func(name string, value a
 		set("ipv6_network_mask", strconv.Itoa(bits))
 	}
 	set("private_networks", b.project.privateNetworks(server))
+	set("volumes", b.project.volumesOf(server))
+	set("floating_ips", b.project.floatingIPsOf(server))
 	if network := b.project.network; network != nil {
 		set("private_ipv4", privateIP(server, network.ID))
 	}
@@ -54,6 +56,28 @@ func (p project) privateNetworks(server *hcloud.Server) []any {
 		networks[i] = map[string]any{"id": id, "name": p.networkNames[id], "ip": ipText(attachment.IP)}
 	}
 	return networks
+}
+
+func (p project) volumesOf(server *hcloud.Server) (volumes []any) {
+	for _, attached := range slices.SortedFunc(slices.Values(server.Volumes), func(a, b *hcloud.Volume) int { return cmp.Compare(a.ID, b.ID) }) {
+		if v := p.volumes[attached.ID]; v != nil { // or it was deleted during the run
+			volumes = append(volumes, map[string]any{"id": v.ID, "name": v.Name, "size": v.Size, "linux_device": v.LinuxDevice})
+		}
+	}
+	return volumes
+}
+
+func (p project) floatingIPsOf(server *hcloud.Server) (ips []any) {
+	for _, assigned := range slices.SortedFunc(slices.Values(server.PublicNet.FloatingIPs), func(a, b *hcloud.FloatingIP) int { return cmp.Compare(a.ID, b.ID) }) {
+		if f := p.floatingIPs[assigned.ID]; f != nil {
+			ip := ipText(f.IP)
+			if f.Network != nil {
+				ip = f.Network.String()
+			}
+			ips = append(ips, map[string]any{"id": f.ID, "name": f.Name, "type": string(f.Type), "ip": ip})
+		}
+	}
+	return ips
 }
 
 func (b builder) labels(server *hcloud.Server) map[string]string {

@@ -69,8 +69,12 @@ func (inv Inventory) Table() []byte {
 		return []byte("no hosts\n")
 	}
 	renamed := slices.ContainsFunc(inv.Hosts, func(h Host) bool { return h.Name != h.Server })
+	jumps := slices.ContainsFunc(inv.Hosts, func(h Host) bool { return h.Bastion != "" })
 	var table console.Table
 	row := func(cells ...string) {
+		if !jumps {
+			cells = slices.Delete(cells, 3, 4)
+		}
 		if !renamed {
 			cells = slices.Delete(cells, 1, 2)
 		}
@@ -79,13 +83,13 @@ func (inv Inventory) Table() []byte {
 		}
 		table.Add(cells...)
 	}
-	row("HOST", "SERVER", "ADDRESS", "PRIVATE", "STATUS", "GROUPS")
+	row("HOST", "SERVER", "ADDRESS", "BASTION", "PRIVATE", "STATUS", "GROUPS")
 	for _, host := range inv.Hosts {
 		// A stack's server has groups of its own id and name, which the row already shows.
 		groups := slices.DeleteFunc(slices.Clone(host.Groups), func(g string) bool {
 			return host.Stack != "" && (g == host.ID || g == host.Server)
 		})
-		row(host.Name, host.Server, host.Address, host.Private, host.Status, strings.Join(groups, ","))
+		row(host.Name, host.Server, host.Address, host.Bastion, host.Private, host.Status, strings.Join(groups, ","))
 	}
 	return []byte(table.String())
 }

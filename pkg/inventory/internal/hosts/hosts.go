@@ -23,6 +23,7 @@ type Host struct {
 	Address string
 	Private string
 	Network string // the name of the private network that Address is in
+	Bastion string // the jump host through which Address is reached
 	Stack   string
 	Source  string // set only where there are several
 	Remedy  string // the setting that would give the host another name
@@ -84,13 +85,14 @@ func (inv Inventory) CheckNames() error {
 // CheckAddresses fails if two hosts share an address, as in two private networks: a play for one would run on the other.
 func (inv Inventory) CheckAddresses() error {
 	var clashes []error
-	owners := make(map[string]int, len(inv.Hosts))
+	owners := make(map[[2]string]int, len(inv.Hosts))
 	for i, host := range inv.Hosts {
-		if owner, taken := owners[host.Address]; taken && host.Address != "" {
-			clashes = append(clashes, fmt.Errorf("%s and %s would both be reached at %s; set network to the one that Ansible can reach (in every source), or reach them through jump hosts with the Ansible plugin",
+		route := [2]string{host.Bastion, host.Address}
+		if owner, taken := owners[route]; taken && host.Address != "" {
+			clashes = append(clashes, fmt.Errorf("%s and %s would both be reached at %s; set network to the one that Ansible can reach (in every source), or reach them through jump hosts, with a bastion for each source or with the Ansible plugin",
 				inv.Hosts[owner].Describe(), host.Describe(), host.Address))
 		}
-		owners[host.Address] = i
+		owners[route] = i
 	}
 	return joinClashes(clashes)
 }

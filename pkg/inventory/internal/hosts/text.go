@@ -35,6 +35,15 @@ func safeName(name string) string {
 	}, name)
 }
 
+// GroupName returns a name for a group that Ansible accepts without a warning.
+func GroupName(text string) string {
+	name := Identifier(text)
+	if IsReservedGroup(name) || strings.IndexFunc(name, unicode.IsDigit) == 0 {
+		return "_" + name
+	}
+	return name
+}
+
 // Identifier replaces all that Ansible does not allow inside a variable's or a group's name.
 func Identifier(text string) string {
 	return strings.Map(func(r rune) rune {

@@ -13,7 +13,7 @@ import (
 // choosingKeys decide the project or the hosts, so a misspelling of one is never ignored.
 var choosingKeys = []string{
 	"api_endpoint", "api_token", "api_token_env", "api_token_file", "hcloud_context", "images", "label_selector", "locations",
-	"network", "source", "sources", "stage", "stage_kube", "status", "token", "types",
+	"network", "source", "sources", "stage", "stage_file", "stage_kube", "status", "token", "types",
 }
 
 // heatOnlyKeys count as unknown here: other clouds' plugins have keys of these names, which people copy.

@@ -33,6 +33,9 @@ type Block struct {
 	Heat   heat.Settings   `yaml:",inline"`
 
 	Label string // names the source in messages; "" unless the file has a list of them
+
+	stageFileAt string // the position of the key stage_file
+	hasOwnToken bool   // it is not inherited, so it beats the stage file's
 }
 
 // Defaults returns the block of an empty config.
@@ -93,6 +96,9 @@ func Parse(in Input) (Config, error) {
 	if file == nil {
 		return Config{}, err
 	}
+	if in.isStageFile(root) {
+		return in.stageFileConfig()
+	}
 	ignored.allowed = isForOlderPlugin(root) && !in.prefersHeat()
 	doc := document{Top: in.Defaults}
 	root.Decode(&doc)
@@ -110,10 +116,12 @@ func Parse(in Input) (Config, error) {
 	} else {
 		c.Blocks = []Block{r.resolve(doc.Top, "")}
 	}
-	if err := file.Err(); err != nil || in.Kind == "" {
-		return c, err
+	if err = file.Err(); err == nil && in.Kind != "" {
+		c.Blocks, err = in.wanted(c.Blocks)
 	}
-	c.Blocks, err = in.wanted(c.Blocks)
+	for i := 0; i < len(c.Blocks) && err == nil; i++ {
+		err = c.Blocks[i].readStageFile()
+	}
 	return c, err
 }
 
@@ -204,6 +212,8 @@ func (r reader) resolve(block Block, path string) Block {
 		r.checkEveryStageIsMeant(path)
 	}
 	credentials.TokenFile, block.Heat.CAFile = r.file.Resolve(credentials.TokenFile), r.file.Resolve(block.Heat.CAFile)
+	block.Hcloud.StageFile, block.stageFileAt = r.file.Resolve(block.Hcloud.StageFile), r.file.Position(config.Join(path, "stage_file"))
+	block.hasOwnToken = len(r.given(path, config.Keys[hcloud.Credentials]())) > 0
 	return block
 }
 
@@ -240,7 +250,7 @@ func (r reader) check(block Block, path string) {
 	h := block.Hcloud
 	for key, value := range map[string]string{
 		"api_token": h.Credentials.Token, "token": h.Credentials.TokenAlias, "network": block.Common.Network,
-		"stage": h.Stage, "stage_kube": h.StageKube, "label_selector": h.LabelSelector,
+		"stage": h.Stage, "stage_file": h.StageFile, "stage_kube": h.StageKube, "label_selector": h.LabelSelector,
 	} {
 		if r.Values == nil && hosts.IsTemplate(value) {
 			file.Errorf(config.Join(path, key), "%s is a template, which only the Ansible plugin fills in", key)
@@ -253,12 +263,12 @@ func (r reader) check(block Block, path string) {
 func (r reader) checkNotEmpty(block Block, path string) {
 	hetzner, openstack := block.Hcloud, block.Heat
 	values := map[string]string{
-		"stage": hetzner.Stage, "hcloud_context": hetzner.Credentials.Context,
+		"stage": hetzner.Stage, "stage_file": hetzner.StageFile, "bastion": hetzner.Bastion, "hcloud_context": hetzner.Credentials.Context,
 		"stacks": strings.Join(openstack.Options.Stacks, ""), "cloud": openstack.Cloud, "region": openstack.Region,
 		"project_id": openstack.Options.ProjectID, "project_name": openstack.Options.ProjectName, "auth_url": openstack.Options.AuthURL, "username": openstack.Options.Username,
 	}
 	if !r.file.Has(config.Join(path, "stage")) { // old plugins' files leave a key without a value to the environment
-		values["stage"] = os.Getenv("HETZNER_STAGE")
+		values["stage"] = os.Getenv(hcloud.StageVariable)
 	}
 	for key, value := range map[string][]string{
 		"label_selector": {hetzner.LabelSelector}, "network": {block.Common.Network},
