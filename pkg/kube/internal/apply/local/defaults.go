@@ -4,6 +4,8 @@ import (
 	"maps"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
@@ -114,6 +116,8 @@ func fillDefaults(path string, value, live any) {
 		case path == ".LimitRange.spec.limits" && value["type"] == "Container":
 			inherit(value, "default", "max", "default")
 			inherit(value, "defaultRequest", "min", "default", "defaultRequest")
+		case path == ".Namespace.metadata":
+			_ = unstructured.SetNestedField(value, value["name"], "labels", corev1.LabelMetadataName) // labels are a map
 		case path == ".Pod.spec":
 			keepTolerations(value, live)
 		}
