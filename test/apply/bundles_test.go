@@ -3,6 +3,7 @@ package apply_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -53,7 +54,7 @@ func TestARealBundleIsTakenOverAndUpgraded(t *testing.T) {
 	t.Parallel()
 	u := userOf(t, cluster.New(t)) // its webhook would refuse other tests' Ingresses
 	u.shell.MustRun("kubectl", append([]string{"apply"}, old...)...)
-	reader, upgrade := u.asReader(), append(current, "--strategy-for=Job=create_or_force_replace")
+	reader, upgrade := u.asReader(), slices.Concat(current, []string{"--strategy-for=Job=create_or_force_replace"})
 	u.all("unchanged", u.run("apply", "", append(old, "--dry-run", reader)...))
 	u.all("unchanged", u.run("apply", "", old...))
 	u.readerAgrees(reader, u.run("apply", "", append(upgrade, "--dry-run")...), "", upgrade...)
