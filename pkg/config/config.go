@@ -17,6 +17,8 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v4"
+
 	"github.com/hstage/hstage/pkg/redact"
 )
 
@@ -35,6 +37,7 @@ const (
 type File struct {
 	Name string
 
+	start    int // the line of a part
 	lines    map[string]int
 	given    map[string]bool
 	rejected map[string]bool
@@ -59,6 +62,8 @@ type Options struct {
 	// Overlay are the keys that lead to a map which is merged over the top of the file: maps by key, while null
 	// removes a key and all else replaces it.
 	Overlay []string
+	// Text rewrites each single value before it is decoded.
+	Text func(string) string
 }
 
 // Parse decodes text into the struct that into points to. The File is nil only if text is not YAML that
@@ -73,7 +78,16 @@ func (o Options) Parse(name string, text []byte, into any) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := &File{Name: name, lines: map[string]int{}, given: map[string]bool{}, rejected: map[string]bool{}, misspelt: map[string]bool{}}
+	return o.decode(name, 1, root, into)
+}
+
+// ParsePart is Parse for a part of a file. Paths start at that part, and lines are the whole file's.
+func (o Options) ParsePart(part Value, into any) (*File, error) {
+	return o.decode(part.file.Name, part.file.Line(part.path), part.node, into)
+}
+
+func (o Options) decode(name string, start int, root *yaml.Node, into any) (*File, error) {
+	file := &File{Name: name, start: start, lines: map[string]int{}, given: map[string]bool{}, rejected: map[string]bool{}, misspelt: map[string]bool{}}
 	if root != nil {
 		top := Value{file: file, options: &o, node: root}
 		if o.Overlay != nil {
@@ -93,14 +107,14 @@ func (f *File) Mentions(path string) bool { return f.lines[path] > 0 }
 // IsEmpty reports whether the file has none of the keys that were read.
 func (f *File) IsEmpty() bool { return len(f.lines) == 0 }
 
-// Line returns the line of path, or else of the nearest key above it, or else 1.
+// Line returns the line of path, or else of the nearest key above it, or else the first.
 func (f *File) Line(path string) int {
 	for ; path != ""; path = parent(path) {
 		if line, ok := f.lines[path]; ok {
 			return line
 		}
 	}
-	return 1
+	return f.start
 }
 
 // Position returns "NAME:LINE" for path.

@@ -90,6 +90,10 @@ func (v Value) child(path string, line int, node *yaml.Node) Value {
 			v.Errorf("has a value that cannot be used: %v", err)
 		}
 	}
+	if v.options.Text != nil && v.node.Kind == yaml.ScalarNode {
+		v.node = new(*v.node)
+		v.node.Value = v.options.Text(v.node.Value)
+	}
 	v.file.given[path] = !isNull(v.node)
 	return v
 }

@@ -57,6 +57,22 @@ func Current[T any](ctx context.Context, r *Run, kind hetzner.Kind[T]) []*T {
 	return records
 }
 
+// Predicted returns a list of one kind as the run's plans would leave it.
+func Predicted[T any](r *Run, kind hetzner.Kind[T], items []*T) []*T {
+	items = slices.Clone(items)
+	for _, o := range r.Outcomes {
+		record, _ := o.Plan.Record.(*T)
+		if o.Plan.Address.Kind != kind.Name || len(o.Plan.Steps) == 0 || record == nil && !o.Plan.Ends() {
+			continue
+		}
+		items = slices.DeleteFunc(items, func(item *T) bool { return *kind.Fields(item).ID == o.Plan.Address.ID })
+		if record != nil {
+			items = append(items, record)
+		}
+	}
+	return items
+}
+
 func (o *Outcome) deleted() bool { return o.latest != nil && o.Err == nil && o.Plan.Ends() }
 
 // listIfCheaper answers the outcomes from one listing, where that takes fewer requests than reading each.

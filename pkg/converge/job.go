@@ -52,6 +52,9 @@ func (j *Job) Forget() { j.latest = hetzner.NewProject(j.Client) }
 // Latest is where a Request keeps a record that came with its reply.
 func (j *Job) Latest() *hetzner.Project { return j.latest }
 
+// Tell reports what the step is waiting for.
+func (j *Job) Tell(what string) { j.run.progress(j.Resource, what) }
+
 // Warn adds a warning to the Outcome.
 func (j *Job) Warn(format string, args ...any) {
 	j.warn(fmt.Errorf(format, args...))

@@ -111,6 +111,7 @@ type Step struct {
 
 	Hidden      bool // our own bookkeeping, which is never reported
 	Conditional bool // needed only if Hetzner leaves it so; reported if it is made
+	Outside     bool // it acts on something other than Hetzner, such as a cluster
 	CheckFirst  bool // harmful to repeat, so Done is asked before the send, as it is for a step that disrupts
 
 	// Recover is taken if the step fails, with a deadline of its own. Its errors are shown as they are.

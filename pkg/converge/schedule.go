@@ -66,8 +66,10 @@ func (r *Run) Keep(wanted func(Resource) bool) {
 	r.Outcomes = slices.DeleteFunc(r.Outcomes, func(o *Outcome) bool { return !kept[o] })
 }
 
-// takesTurns leaves deletions out, as nothing comes back from those.
-func takesTurns(p Plan) bool { return p.LeftOff || p.Has(Disrupts) && !p.Ends() }
+// takesTurns leaves deletions out, as nothing comes back from those, unless they name a group.
+func takesTurns(p Plan) bool {
+	return p.LeftOff || p.Has(Disrupts) && (!p.Ends() || p.Turns.Group != "")
+}
 
 // group is the plans that take the same Turns. Only halted is shared with the jobs.
 type group struct {

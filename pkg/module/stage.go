@@ -12,6 +12,7 @@ import (
 	"github.com/hstage/hstage/pkg/console"
 	"github.com/hstage/hstage/pkg/converge"
 	"github.com/hstage/hstage/pkg/hetzner"
+	"github.com/hstage/hstage/pkg/resource"
 	"github.com/hstage/hstage/pkg/stage"
 	"github.com/hstage/hstage/pkg/stage/file"
 )
@@ -68,7 +69,6 @@ var stageRemedies = map[converge.Remedy]string{
 	stage.AllowDataLoss: "allow_data_loss: true allows that",
 	stage.AllowStop:     "allow_stop: true",
 	stage.AllowDelete:   "allow_delete: true",
-	stage.SkipDraining:  "use the hstage command for that",
 }
 
 func runStage(ctx context.Context, c *call) (ansible.Result, error) {
@@ -89,7 +89,7 @@ func runStage(ctx context.Context, c *call) (ansible.Result, error) {
 	report := plan.Report
 	if err == nil {
 		consent := stage.Consent{Stop: args.Bool("allow_stop"), Delete: args.Bool("allow_delete") || opts.Down}
-		if err = checkConsent(plan, consent); err != nil {
+		if err = checkConsent(f, plan, consent); err != nil {
 			report = plan.Refused()
 		} else if !c.CheckMode {
 			report, err = plan.Execute(ctx)
@@ -119,9 +119,9 @@ func loadStage(args ansible.Args, down bool) (*file.File, error) {
 	return nil, errors.New("one of the following is required: file, definition")
 }
 
-func checkConsent(plan *stage.Plan, consent stage.Consent) error {
-	if err := plan.CheckDraining(consent); err != nil {
-		return errors.New(converge.Explain(err, stageRemedies))
+func checkConsent(f *file.File, plan *stage.Plan, consent stage.Consent) error {
+	if names := plan.StoppedOrDeleted(); names != nil && f.HasCluster() {
+		return fmt.Errorf("the file has a kubernetes key, and the plan stops or deletes %s, which this cannot drain; nothing was changed; use the hstage command for that", resource.List(names))
 	}
 	if missing := plan.Missing(consent, stageRemedies); missing != nil {
 		return fmt.Errorf("nothing was changed; the plan needs %s", strings.Join(missing, ", and "))

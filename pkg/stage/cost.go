@@ -18,6 +18,13 @@ type Totals struct {
 	Currency string `json:"currency"`
 	Before   string `json:"before"`
 	After    string `json:"after"`
+	Pools    *Range `json:"pools,omitempty"` // the autoscaler's servers, which come on top
+}
+
+// Range is the least and the most that something costs.
+type Range struct {
+	Min string `json:"min"`
+	Max string `json:"max"`
 }
 
 // readPrices never fails, and does not wait long: a price is not worth stopping a run for.

@@ -271,8 +271,8 @@ func TestWhatChangesAfterThePlanIsNeverDeletedOrStopped(t *testing.T) {
 				bed.Must(w, err)
 				c.meanwhile(w)
 				before := w.facts()[c.stays]
-				if plan.Confirm(w.Context()) == nil {
-					w.Error("the plan is confirmed all the same")
+				if again, _ := w.start().plan(c.file, up); again.Plan == plan.Plan {
+					w.Error("the plan has the same id all the same")
 				}
 				report, _ := plan.Execute(w.Context())
 				bed.Mentions(w, strings.Join(lines(report), "\n"), c.says)

@@ -121,7 +121,7 @@ func (p *Plan) describeFailure() {
 		row := Row{Kind: it.kind, Name: it.name, Action: Failed, Changes: []string{}, Addresses: addressesOf(it.have), Before: p.costOf(recordOf(it.have))}
 		if problems := p.problemsOf(it); len(problems) > 0 {
 			row.Message = p.survey.explain(problems[0].Err)
-		} else if it.goes && !p.survey.owns(it.have) && !p.survey.AllowDataLoss && it.kind != primaryIPs {
+		} else if p.survey.losesClustersData(it) && !p.survey.AllowDataLoss {
 			row.Action, row.Message = Skipped, "the cluster made it; "+p.monthly(row.Before)
 		} else {
 			continue
@@ -180,7 +180,7 @@ func (p *Plan) describe(rows map[*item]Row) Report {
 			report.Resources = append(report.Resources, p.complete(&report, it, row))
 		}
 	}
-	report.Plan, report.Cost = p.Plan, Totals{p.prices.Currency, before.String(), after.String()}
+	report.Plan, report.Cost = p.Plan, Totals{Currency: p.prices.Currency, Before: before.String(), After: after.String()}
 	return report
 }
 

@@ -37,7 +37,7 @@ func (b *builder) server(it *item, m file.Member) server.Spec {
 	s.Image, s.AllowDeprecatedImage = m.Image, *cmp.Or(m.AllowDeprecatedImage, new(false))
 	s.UserData, s.Backups, s.Protected = m.UserData, m.Backups, m.Protected
 	s.AllowStop, s.AllowDataLoss, s.KeepRescue, s.NoteUserData, s.DirectFirewalls = true, true, true, true, true
-	s.Turns = converge.Turns{Group: it.want.Entry, Serial: m.Serial}
+	s.Turns = b.groupOf(it)
 	if m.ShutdownTimeout != nil {
 		s.ShutdownTimeout = new(time.Duration(*m.ShutdownTimeout) * time.Second)
 	}

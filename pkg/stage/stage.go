@@ -33,6 +33,7 @@ type Options struct {
 	Adopt         bool
 	AllowDataLoss bool
 	Targets       []string // keys to limit the plan to
+	Cluster       Cluster
 
 	// Remedies are the front end's words for Adopt and AllowDataLoss.
 	Remedies map[converge.Remedy]string
@@ -61,9 +62,7 @@ func (o Options) explain(err error) string {
 
 // Connect returns a client for the stage's project: the one that project names, or else the file, or else the environment.
 func Connect(f *file.File, opts Options, project hetzner.Options) (*hetzner.Client, error) {
-	if project.Token == "" && project.Context == "" {
-		project.Context, project.TokenEnv, project.TokenFile = f.Context, f.TokenEnv, f.TokenFile
-	}
+	project = f.Project.Or(project)
 	project.Patience, project.BusyPatience = cmp.Or(project.Patience, min(opts.Timeout, hetzner.WriterPatience)), opts.Timeout
 	client, err := hetzner.New(project)
 	if err != nil && !opts.Down {
@@ -175,13 +174,14 @@ func (s *survey) isTarget(it *item) bool {
 	return len(s.Targets) == 0 || slices.ContainsFunc(s.Targets, func(target string) bool { return slices.Contains(it.keys, target) })
 }
 
-// id is made from all that the plan would do, and from nothing else.
+// id is made from all that the plan would do at Hetzner, and from nothing else.
 func (p *Plan) id() string {
 	hash := sha256.New()
 	encoder := json.NewEncoder(hash)
 	_ = encoder.Encode(p.Stage) // all of this is plain data
 	for _, o := range p.run.Outcomes {
-		if plan := o.Plan; plan.Changes() != nil {
+		plan := o.Plan
+		if plan.Steps = slices.DeleteFunc(slices.Clone(plan.Steps), func(s converge.Step) bool { return s.Outside }); plan.Changes() != nil {
 			steps := each(plan.Steps, func(s converge.Step) string { return fmt.Sprint(cmp.Or(s.Detail, s.String()), s.Effect) })
 			if plan.Before != nil {
 				plan.Secret = "" // only a new server gets it

@@ -160,7 +160,7 @@ func (s *survey) addUnwanted(e *hetzner.Entry) {
 		return // its server has not given it up after all
 	case s.owns(e):
 		it.goes = true
-	case owner.MadeByCluster(e) && s.Down && s.isTied(e):
+	case s.Down && s.isClusters(e):
 		it.goes = true
 	case e.Labels[owner.PlainLabel] == s.file.Stage && (s.Down || !owner.MadeByCluster(e)):
 		it.foreign, it.untouched = true, "it is labelled stage="+s.file.Stage+", but is not this stage file's"
@@ -173,25 +173,6 @@ func (s *survey) addUnwanted(e *hetzner.Entry) {
 func (s *survey) add(it *item, e *hetzner.Entry) {
 	s.items = append(s.items, it)
 	s.pair(it, e)
-}
-
-// isTied reports whether something of no stage is attached to the stage's servers or networks. A label is
-// no proof in a shared project.
-func (s *survey) isTied(e *hetzner.Entry) bool {
-	ours := func(kind string, id int64) bool {
-		other := kinds[kind].EntryWithID(s.view, id)
-		return other != nil && (s.owns(other) || owner.MadeByCluster(other) && s.isTied(other))
-	}
-	switch r := e.Record.(type) {
-	case *hcloud.Server:
-		return e.Labels[hetzner.StageLabel] == "" && slices.ContainsFunc(r.PrivateNet, func(n hcloud.ServerPrivateNet) bool { return ours(networks, n.Network.ID) })
-	case *hcloud.Volume:
-		return e.Labels[hetzner.StageLabel] == "" && r.Server != nil && ours(servers, r.Server.ID)
-	case *hcloud.LoadBalancer:
-		return e.Labels[hetzner.StageLabel] == "" && (slices.ContainsFunc(r.PrivateNet, func(n hcloud.LoadBalancerPrivateNet) bool { return ours(networks, n.Network.ID) }) ||
-			slices.ContainsFunc(r.Targets, func(t hcloud.LoadBalancerTarget) bool { return t.Server != nil && ours(servers, t.Server.Server.ID) }))
-	}
-	return false
 }
 
 // suggestRenames pairs what goes with a like resource that is new.

@@ -63,6 +63,9 @@ func (t *task) Plan(v *converge.View) (converge.Plan, error) {
 	if reason := t.reasonToSkip(plan, err); reason != nil {
 		return skip(plan, true, reason), nil
 	}
+	if err == nil {
+		plan = t.withNode(plan, now)
+	}
 	return t.finish(v, plan), err
 }
 
@@ -85,7 +88,7 @@ func skip(plan converge.Plan, differs bool, reason error) converge.Plan {
 }
 
 func (t *task) reasonToSkip(plan converge.Plan, err error) error {
-	if hetzner.HasCode(err, hcloud.ErrorCodeProtected) && (t.survey.owns(t.have) || t.survey.AllowDataLoss) {
+	if hetzner.HasCode(err, hcloud.ErrorCodeProtected) && (!t.survey.losesClustersData(t.item) || t.survey.AllowDataLoss) {
 		return nil
 	}
 	if loss := t.loss(plan); loss != "" && !t.survey.AllowDataLoss {
@@ -118,7 +121,7 @@ func (t *task) loss(plan converge.Plan) string {
 	switch {
 	case !t.goes || t.hidden || t.kind == primaryIPs && t.have.Labels[keyLabel] == "":
 		return ""
-	case !t.survey.owns(t.have):
+	case t.survey.losesClustersData(t.item):
 		return "the cluster made it"
 	case !plan.Has(converge.LosesData):
 		return ""

@@ -32,7 +32,7 @@ type user struct {
 func newUser(t *testing.T) user {
 	t.Helper()
 	t.Parallel()
-	cloud := simtest.Start(t, sim.Options{})
+	cloud := simtest.Start(t, sim.Options{RateLimit: -1})
 	u := user{Shell: bed.NewShell(t, cloud.Env()...), t: t, cloud: cloud}
 	u.hstage = u.Link("bin/hstage", bed.Binary(t, "kubectl-hstage"))
 	bed.Must(t, os.CopyFS(u.Dir, os.DirFS("testdata")))
@@ -185,7 +185,7 @@ func TestOnATerminalItAsks(t *testing.T) {
 	bed.Mentions(t, answer("y", func() {
 		_, _, err := u.cloud.Client.Server.DeleteWithResult(t.Context(), u.cloud.Server("dev-web-2"))
 		bed.Must(t, err)
-	}), "the project has changed since the plan was shown")
+	}), "the stage has changed since the plan was shown")
 	bed.Equal(t, "writes", u.cloud.Writes(), nil)
 	bed.Mentions(t, answer("yes", func() {}), " of 5 done; dev-web-1: ", "\x1b[32mcreated", "2 created, 2 updated, 1 deleted in")
 }
@@ -217,14 +217,6 @@ func TestBadCommandLines(t *testing.T) {
 	}
 	bed.Mentions(t, u.run(0, "up --help").Stdout, "Usage: hstage up")
 	bed.Equal(t, "the schema is JSON", json.Valid([]byte(u.run(0, "schema").Stdout)), true)
-}
-
-func TestAStageWithAClusterIsNotStoppedUndrained(t *testing.T) {
-	u := newSmallUser(t)
-	u.edit("servers:", "kubernetes: {context: dev}\nservers:", "cx23", "cx33")
-	bed.Mentions(t, u.run(1, "plan").Stderr, "give --only cloud")
-	bed.Mentions(t, u.run(1, "up --only cloud --yes --allow-stop").Stderr, "which this cannot drain", "--no-drain")
-	u.run(0, "up --only cloud --yes --allow-stop --no-drain")
 }
 
 func TestASignalAndThenAnotherRun(t *testing.T) {

@@ -107,11 +107,8 @@ func planAutoscaler(ctx context.Context, s *streams, flags autoscalerFlags, allo
 	plan, report := install.Check(facts, allow.Allow)
 	err = checkError(report)
 	if count := report.Count(check.Error); inError && count > 0 {
-		var errs []error
-		for _, finding := range report.Findings[:count] {
-			errs = append(errs, errors.New(finding.Message))
-		}
-		report.Findings, err = report.Findings[count:], errors.Join(errs...)
+		err = report.Err()
+		report.Findings = report.Findings[count:]
 	}
 	printFindings(s.stderr, report)
 	return plan, err

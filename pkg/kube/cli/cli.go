@@ -19,6 +19,7 @@ import (
 
 	"github.com/hstage/hstage/pkg/console"
 	"github.com/hstage/hstage/pkg/kube/internal/module"
+	"github.com/hstage/hstage/pkg/kube/internal/stageplan"
 	"github.com/hstage/hstage/pkg/parallel"
 	"github.com/hstage/hstage/pkg/stage"
 	"github.com/hstage/hstage/pkg/suggest"
@@ -62,7 +63,7 @@ func runCommand(ctx context.Context, args []string, stdin io.Reader, stdout, std
 	if !s.printedJSON && command.Annotations[reportsJSON] != "" && asksForJSON(args) {
 		var document any = newDocument(nil, err)
 		if command.Annotations[reportsJSON] == reportsStage {
-			document = newStageDocument(stage.NewReport(""), err)
+			document = newStageDocument(stageplan.Report{Report: stage.NewReport("")}, err)
 		}
 		_ = s.printJSON(document)
 	}
@@ -115,7 +116,7 @@ func rootCommand(s *streams, c cluster) *cobra.Command {
 	root.SetOut(s.stdout)
 	root.SetErr(s.stderr)
 	c.flags.AddFlags(root.PersistentFlags())
-	root.AddCommand(planCommand(s), upCommand(s), downCommand(s), schemaCommand(s))
+	root.AddCommand(planCommand(s, c), upCommand(s, c), downCommand(s, c), schemaCommand(s))
 	root.AddCommand(applyCommand(s, c), diffCommand(s, c), deleteCommand(s, c), strategiesCommand(s), autoscalerCommand(s, c), optionsCommand())
 	c.addCompletions(root)
 	return root

@@ -65,6 +65,11 @@ func (s *streams) ask(ctx context.Context, question string) bool {
 // the error, which comes last.
 func (s *streams) printResults(results []apply.Result) {
 	table := console.Table{FirstWidth: len(apply.Recreated), Paint: paintByWord(s.stdout, actionColours)}
+	addResults(&table, results)
+	fmt.Fprint(s.stdout, table.String())
+}
+
+func addResults(table *console.Table, results []apply.Result) {
 	for _, r := range results {
 		if r.Message != "" && r.Action != apply.Failed {
 			table.Add(string(r.Action), r.Kind, r.FullName(), r.Message)
@@ -72,7 +77,6 @@ func (s *streams) printResults(results []apply.Result) {
 			table.Add(string(r.Action), r.Kind, r.FullName())
 		}
 	}
-	fmt.Fprint(s.stdout, table.String())
 }
 
 type colour string

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/kubectl/pkg/util/templates"
 
+	"github.com/hstage/hstage/pkg/kube/internal/stageplan"
 	"github.com/hstage/hstage/pkg/stage"
 	"github.com/hstage/hstage/pkg/stage/file"
 )
@@ -14,9 +15,11 @@ const defaultStageFile = "stage.yaml"
 
 // stageFlags are those of plan, up and down.
 type stageFlags struct {
-	stage.Options
+	stageplan.Options
+	cluster                    cluster
+	allow                      allowFlags
 	file, stage, hcloudContext string
-	only, output, expect       string
+	output, expect             string
 	detailedExitCode           bool
 	dryRun                     dryRunFlag
 	consent                    stage.Consent
@@ -33,20 +36,22 @@ func stageCommand(s *streams, flags *stageFlags, command *cobra.Command) *cobra.
 	set.StringVar(&flags.hcloudContext, "hcloud-context", "", "take the token from this `CONTEXT` of the hcloud CLI, whatever the file says")
 	set.BoolVar(&flags.AllowDataLoss, "allow-data-loss", false, "also delete volumes, declared IPs and backups, which are otherwise skipped")
 	set.StringVarP(&flags.output, "output", "o", "", "the `FORMAT` json prints one document, on failure too; markdown suits a pull request")
-	set.DurationVar(&flags.Timeout, "timeout", time.Hour, "how long the work on one resource may take")
+	set.StringVar((*string)(&flags.Only), "only", "", "limit the run to one `PART`: cloud or cluster")
+	set.DurationVar(&flags.Timeout, "timeout", time.Hour, "how long the work on one resource may take; if given, also a wait for objects, which is otherwise 5m")
 	addDetailedExitCode(command, &flags.detailedExitCode)
 	return command
 }
 
 func (f *stageFlags) addPlanFlags(command *cobra.Command) {
 	set := command.Flags()
-	set.StringVar(&f.only, "only", "", "limit the run to one `PART`: cloud or cluster")
-	set.StringSliceVar(&f.Targets, "target", nil, "limit the run to this `KEY` of the file and what it needs; may be repeated")
-	set.BoolVar(&f.Adopt, "adopt", false, "take over what has a wanted name and belongs to no stage file")
+	set.BoolVar(&f.NoDrain, "no-drain", false, "for a cluster that is broken: stop and delete its Nodes' servers without draining, or waiting for Ready")
+	f.allow.addTo(command)
+	set.StringSliceVar(&f.Targets, "target", nil, "limit the run to this `KEY` of the file's cloud part and what it needs; may be repeated")
+	set.BoolVar(&f.Adopt, "adopt", false, "take over what has a wanted name and belongs to no stage file, and objects of other sets")
 }
 
-func planCommand(s *streams) *cobra.Command {
-	flags := &stageFlags{dryRun: true}
+func planCommand(s *streams, c cluster) *cobra.Command {
+	flags := &stageFlags{cluster: c, dryRun: true}
 	command := stageCommand(s, flags, &cobra.Command{
 		Use:   "plan",
 		Short: "Show what up would do to a stage, and what it would then cost",
@@ -61,17 +66,20 @@ func planCommand(s *streams) *cobra.Command {
 	return command
 }
 
-func upCommand(s *streams) *cobra.Command {
-	flags := &stageFlags{}
+func upCommand(s *streams, c cluster) *cobra.Command {
+	flags := &stageFlags{cluster: c}
 	command := stageCommand(s, flags, &cobra.Command{
 		Use:   "up",
-		Short: "Make a Hetzner project match a stage file",
+		Short: "Make a Hetzner project and its cluster match a stage file",
 		Example: templates.Examples(`
 			# Show the plan, and ask
 			hstage up
 
 			# Without a terminal: create and change, but stop and delete nothing
 			hstage up --yes
+
+			# Before there is a cluster
+			hstage up --only cloud
 
 			# Run exactly the plan that was reviewed
 			hstage up --stage prod --expect 3f9c2a71`),
@@ -82,16 +90,16 @@ func upCommand(s *streams) *cobra.Command {
 	set.BoolVar(&flags.consent.Stop, "allow-stop", false, "with --yes, also stop servers, and take them off networks and volumes")
 	set.BoolVar(&flags.consent.Delete, "allow-delete", false, "with --yes, also delete what the file no longer has")
 	set.StringVar(&flags.expect, "expect", "", "run only the plan with this `ID`; it stands for --yes, --allow-stop and --allow-delete")
-	set.BoolVar(&flags.consent.NoDrain, "no-drain", false, "stop and delete the servers of a stage that has a cluster without draining them")
-	set.Bool("wait", false, "wait until the cluster's objects are ready; Hetzner's resources are always waited for")
+	set.BoolVar(&flags.Wait, "wait", false, "wait until the cluster's objects are ready; Hetzner's resources are always waited for")
 	return command
 }
 
-func downCommand(s *streams) *cobra.Command {
-	flags := &stageFlags{Options: stage.Options{Down: true}, consent: stage.Consent{Stop: true, Delete: true, NoDrain: true}}
+func downCommand(s *streams, c cluster) *cobra.Command {
+	flags := &stageFlags{cluster: c, consent: stage.Consent{Stop: true, Delete: true}}
+	flags.Down = true
 	command := stageCommand(s, flags, &cobra.Command{
 		Use:   "down",
-		Short: "Delete a stage from its Hetzner project",
+		Short: "Delete a stage from its cluster and its Hetzner project",
 		Example: templates.Examples(`
 			# See what would go
 			hstage down --dry-run
@@ -104,6 +112,7 @@ func downCommand(s *streams) *cobra.Command {
 	})
 	command.Flags().VarPF(&flags.dryRun, "dry-run", "", "write nothing, and show the plan").NoOptDefVal = "true"
 	command.Flags().BoolVarP(&flags.yes, "yes", "y", false, "do not ask")
+	command.Flags().BoolVar(&flags.Wait, "wait", false, "wait until the cluster's objects have gone, before the servers go")
 	return command
 }
 

@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/hstage/hstage/pkg/console"
+	"github.com/hstage/hstage/pkg/kube/internal/apply"
+	"github.com/hstage/hstage/pkg/kube/internal/diff"
+	"github.com/hstage/hstage/pkg/kube/internal/secret"
+	"github.com/hstage/hstage/pkg/kube/internal/stageplan"
 	"github.com/hstage/hstage/pkg/stage"
 )
 
@@ -17,14 +20,14 @@ const reportsStage = "stage"
 
 type stageDocument struct {
 	stage.Report
-	Error string `json:"error,omitempty"`
+	Objects   []documentObject `json:"objects"`
+	NoCluster string           `json:"no_cluster,omitempty"`
+	Error     string           `json:"error,omitempty"`
 }
 
-func newStageDocument(report stage.Report, err error) stageDocument {
-	if err != nil {
-		return stageDocument{report, console.Message(err)}
-	}
-	return stageDocument{Report: report}
+func newStageDocument(report stageplan.Report, err error) stageDocument {
+	d := newDocument(report.Cluster.Results, err)
+	return stageDocument{report.Report, d.Objects, console.Line(report.NoCluster), d.Error}
 }
 
 // stageOutput prints plans and results in one format.
@@ -34,7 +37,7 @@ type stageOutput struct {
 }
 
 // finish prints a report, which text spells for a person, and returns the command's error.
-func (o stageOutput) finish(report stage.Report, err error, detailed bool, text string) error {
+func (o stageOutput) finish(report stageplan.Report, err error, detailed bool, text string) error {
 	switch o.format {
 	case "json":
 		if err := o.printJSON(newStageDocument(report, err)); err != nil {
@@ -52,10 +55,9 @@ func (o stageOutput) finish(report stage.Report, err error, detailed bool, text 
 }
 
 var (
-	actionOrder = []stage.Action{stage.Created, stage.Updated, stage.Deleted, stage.Failed, stage.Skipped, stage.Unchanged}
-	verbs       = map[stage.Action]string{stage.Created: "create", stage.Updated: "update", stage.Deleted: "delete"}
+	verbs       = map[string]string{"created": "create", "updated": "update", "recreated": "recreate", "deleted": "delete"}
 	verbColours = map[string]colour{
-		"create": green, "created": green, "update": yellow, "updated": yellow, "delete": red, "deleted": red, "skipped": cyan, "failed": red,
+		"create": green, "created": green, "update": yellow, "updated": yellow, "recreate": yellow, "recreated": yellow, "delete": red, "deleted": red, "skipped": cyan, "failed": red,
 	}
 )
 
@@ -67,7 +69,7 @@ func (o stageOutput) table() *console.Table {
 }
 
 // planText has a row for each resource that is not unchanged, with the fields that differ under it.
-func (o stageOutput) planText(plan stage.Report, withID bool) string {
+func (o stageOutput) planText(plan stageplan.Report, withID bool) string {
 	table := o.table()
 	var below [][]string
 	for _, r := range plan.Resources {
@@ -77,24 +79,36 @@ func (o stageOutput) planText(plan stage.Report, withID bool) string {
 			table.Add(string(r.Action), r.Kind, r.Name, r.Message)
 			below = append(below, nil)
 		default:
-			table.Add(verbs[r.Action], r.Kind, r.Name, effectOf(r), costChange(r))
+			table.Add(verbs[string(r.Action)], r.Kind, r.Name, effectOf(r), costChange(r))
 			fields := r.Fields()
+			if fields == nil && r.Action == stage.Updated {
+				fields = []string{strings.Join(r.Changes, ", ")}
+			}
 			if r.Message != "" {
 				fields = append(fields, r.Message)
 			}
 			below = append(below, fields)
 		}
 	}
+	for _, r := range plan.Cluster.Results {
+		if r.Action != apply.Unchanged && r.Action != apply.Failed {
+			table.Add(cmp.Or(verbs[string(r.Action)], string(r.Action)), r.Kind, r.FullName(), r.Message)
+			below = append(below, changedLines(r, plan.Cluster.Secrets))
+		}
+	}
 	var text strings.Builder
 	for line := range strings.Lines(table.String()) {
 		text.WriteString(line)
 		for _, field := range below[0] {
-			fmt.Fprintf(&text, "%10s%s\n", "", console.Line(field))
+			fmt.Fprintf(&text, "%10s%s\n", "", strings.ReplaceAll(console.Text(field), "\n", " "))
 		}
 		below = below[1:]
 	}
 	if plan.Plan != "" {
-		fmt.Fprintf(&text, "%s; %s\n", countActions(plan, true), spellTotals(plan.Cost))
+		fmt.Fprintf(&text, "%s%s\n", countActions(plan, true), spellCost(plan.Cost))
+	}
+	if plan.NoCluster != "" && withID {
+		fmt.Fprintln(&text, console.Line(plan.NoCluster))
 	}
 	if withID && plan.Changed {
 		fmt.Fprintf(&text, "up --expect %s runs exactly this plan\n", plan.Plan)
@@ -102,8 +116,27 @@ func (o stageOutput) planText(plan stage.Report, withID bool) string {
 	return text.String()
 }
 
+// changedLines returns the diff of an object that stays, with the values of Secrets masked.
+func changedLines(r apply.Result, secrets secret.Values) []string {
+	if r.Before == nil || r.After == nil {
+		return nil
+	}
+	lines := strings.Split(strings.TrimSuffix(diff.Unified("", r.Before, r.After, secrets), "\n"), "\n")
+	lines = lines[min(3, len(lines)):] // the two names, and the first position
+	for i, line := range lines {
+		if strings.HasPrefix(line, "@@") {
+			lines[i] = "..."
+		}
+	}
+	return lines
+}
+
 func effectOf(r stage.Row) string {
-	switch {
+	switch drains := slices.Contains(r.Changes, "drain"); {
+	case drains && r.Stops():
+		return "drains and stops it"
+	case drains:
+		return "drains it"
 	case r.Stops():
 		return "stops it"
 	case r.Disrupts():
@@ -126,7 +159,7 @@ func costChange(r stage.Row) string {
 	}
 }
 
-func (o stageOutput) runText(report stage.Report, took time.Duration) string {
+func (o stageOutput) runText(report stageplan.Report, took time.Duration) string {
 	table := o.table()
 	for _, r := range report.Resources {
 		var notes []string
@@ -145,21 +178,40 @@ func (o stageOutput) runText(report stage.Report, took time.Duration) string {
 			table.Add(string(r.Action), r.Kind, r.Name, strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), "  "))
 		}
 	}
-	return fmt.Sprintf("%s%s in %.1fs; %s\n", table, countActions(report, false), took.Seconds(), spellTotals(report.Cost))
+	addResults(table, report.Cluster.Results)
+	text := fmt.Sprintf("%s%s in %.1fs%s\n", table, countActions(report, false), took.Seconds(), spellCost(report.Cost))
+	if report.NoCluster != "" {
+		text += console.Line(report.NoCluster) + "\n"
+	}
+	return text
 }
 
-func countActions(report stage.Report, planned bool) string {
-	var counts []string
-	for _, action := range actionOrder {
-		word := string(action)
-		if planned && verbs[action] != "" {
-			word = "to " + verbs[action]
+func countActions(report stageplan.Report, planned bool) string {
+	counts := map[string]int{}
+	for _, r := range report.Resources {
+		counts[string(r.Action)]++
+	}
+	for _, r := range report.Cluster.Results {
+		counts[string(r.Action)]++
+	}
+	var parts []string
+	for _, word := range []string{"created", "updated", "recreated", "deleted", "failed", "skipped", "unchanged"} {
+		count := counts[word]
+		if planned && verbs[word] != "" {
+			word = "to " + verbs[word]
 		}
-		if count := len(report.Names(func(r stage.Row) bool { return r.Action == action })); count > 0 {
-			counts = append(counts, fmt.Sprint(count, " ", word))
+		if count > 0 {
+			parts = append(parts, fmt.Sprint(count, " ", word))
 		}
 	}
-	return cmp.Or(strings.Join(counts, ", "), "nothing found")
+	return cmp.Or(strings.Join(parts, ", "), "nothing found")
+}
+
+func spellCost(cost stage.Totals) string {
+	if cost.Pools == nil {
+		return "; " + spellTotals(cost)
+	}
+	return console.Line(fmt.Sprintf("; %s; the autoscaler's pools add %s to %s", spellTotals(cost), cost.Pools.Min, cost.Pools.Max))
 }
 
 func spellTotals(cost stage.Totals) string {
@@ -170,55 +222,4 @@ func spellTotals(cost stage.Totals) string {
 		return console.Line(fmt.Sprintf("%s %s a month before VAT", cost.Currency, cost.After))
 	}
 	return console.Line(fmt.Sprintf("%s %s -> %s a month before VAT", cost.Currency, cost.Before, cost.After))
-}
-
-// markdown puts all that comes from the file or the project into a fence, where it stays text. The marks colour the rows.
-func markdown(report stage.Report, text string, err error) string {
-	marks := map[string]string{"create": "+", "created": "+", "update": "!", "updated": "!", "delete": "-", "deleted": "-", "failed": "-", "error:": "-"}
-	for _, warning := range report.Warnings {
-		text += "warning: " + console.Line(warning) + "\n"
-	}
-	if err != nil {
-		text += "error: " + strings.ReplaceAll(console.Message(err), "\n", "\nerror: ") + "\n"
-	}
-	var body strings.Builder
-	for line := range strings.Lines(text) {
-		first, _, _ := strings.Cut(line, " ")
-		fmt.Fprintf(&body, "%1s %s", marks[first], line)
-	}
-	fence := "```"
-	for strings.Contains(text, fence) {
-		fence += "`"
-	}
-	return fmt.Sprintf("### Stage `%s`\n\n%sdiff\n%s%s\n", report.Stage, fence, &body, fence)
-}
-
-// stageProgress keeps one live line on a terminal, and elsewhere prints a line for each step.
-type stageProgress struct {
-	*progress
-	mu          sync.Mutex
-	done, total int
-	working     []string // "name: step", the latest first
-}
-
-func (p *stageProgress) show(name, step string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	line := console.Line(name + ": " + step)
-	if p.width == 0 {
-		if step != "" {
-			fmt.Fprintln(p.out, line)
-		}
-		return
-	}
-	p.working = slices.DeleteFunc(p.working, func(other string) bool { return strings.HasPrefix(other, console.Line(name)+": ") })
-	if step == "" {
-		p.done++
-	} else {
-		p.working = slices.Insert(p.working, 0, line)
-	}
-	if line = strings.Join(p.working, ", "); p.total > 0 {
-		line = fmt.Sprintf("%d of %d done; %s", min(p.done, p.total), p.total, line)
-	}
-	p.draw(line)
 }

@@ -14,6 +14,10 @@ import (
 	"github.com/hstage/hstage/pkg/console"
 	"github.com/hstage/hstage/pkg/converge"
 	"github.com/hstage/hstage/pkg/hetzner"
+	"github.com/hstage/hstage/pkg/kube/internal/apply"
+	"github.com/hstage/hstage/pkg/kube/internal/remedy"
+	"github.com/hstage/hstage/pkg/kube/internal/stageplan"
+	"github.com/hstage/hstage/pkg/kube/internal/strategy"
 	"github.com/hstage/hstage/pkg/resource"
 	"github.com/hstage/hstage/pkg/stage"
 	"github.com/hstage/hstage/pkg/stage/file"
@@ -24,7 +28,6 @@ var stageRemedies = map[converge.Remedy]string{
 	stage.AllowDataLoss: "--allow-data-loss allows that",
 	stage.AllowStop:     "--allow-stop",
 	stage.AllowDelete:   "--allow-delete",
-	stage.SkipDraining:  "drain them yourself, and give --no-drain",
 }
 
 func runStage(command *cobra.Command, s *streams, flags *stageFlags) error {
@@ -36,16 +39,14 @@ func runStage(command *cobra.Command, s *streams, flags *stageFlags) error {
 	if err != nil {
 		return err
 	}
-	opts := hetzner.Options{Context: flags.hcloudContext, UseActiveContext: command.Name() == "plan"}
-	client, err := console.Await(ctx, func() (*hetzner.Client, error) { return stage.Connect(f, flags.Options, opts) })
-	if err != nil {
+	progress := &stageProgress{progress: newProgress(s.stderr)}
+	if err := flags.prepare(command, f, progress); err != nil {
 		return err
 	}
-	defer client.Close()
-
-	progress := &stageProgress{progress: newProgress(s.stderr)}
-	flags.Remedies, flags.Progress = stageRemedies, progress.show
-	plan, err := stage.Make(ctx, client, f, flags.Options)
+	if flags.Hetzner != nil {
+		defer flags.Hetzner.Close()
+	}
+	plan, err := stageplan.Make(ctx, f, flags.Options)
 	progress.clear()
 	out := stageOutput{streams: s, format: flags.output}
 	if out.printWarnings(plan.Warnings); err != nil || bool(flags.dryRun) {
@@ -54,7 +55,8 @@ func runStage(command *cobra.Command, s *streams, flags *stageFlags) error {
 	if plan.Changed && flags.output == "" {
 		fmt.Fprint(s.stdout, out.planText(plan.Report, false))
 	}
-	if err := flags.agree(ctx, out, plan); err != nil {
+	agreed, err := flags.agree(ctx, out, plan)
+	if err != nil {
 		return out.finish(plan.Refused(), err, false, "")
 	}
 	if flags.expect != "" && flags.expect != plan.Plan { // it has nothing to do, but might tidy our labels
@@ -62,13 +64,44 @@ func runStage(command *cobra.Command, s *streams, flags *stageFlags) error {
 	}
 	start := time.Now()
 	progress.total = len(plan.Names(func(r stage.Row) bool { return len(r.Changes) > 0 }))
-	report, err := plan.Execute(ctx)
+	report, err := agreed.Execute(ctx)
 	progress.clear()
 	out.printWarnings(slices.DeleteFunc(slices.Clone(report.Warnings), func(w string) bool { return slices.Contains(plan.Warnings, w) }))
 	if plan.Changed && flags.output == "" {
 		fmt.Fprintln(s.stdout)
 	}
 	return out.finish(report, err, flags.detailedExitCode, out.runText(report, time.Since(start)))
+}
+
+// prepare completes the options, with the ways to the file's project and cluster.
+func (f *stageFlags) prepare(command *cobra.Command, loaded *file.File, progress *stageProgress) (err error) {
+	f.Remedies, f.Spelling, f.Allow, f.Connect = stageRemedies, asStageFlag, f.allow.Allow, f.cluster.connect
+	f.Progress, f.ObjectProgress, f.ObjectTimeout = progress.show, progress.progress.show, apply.DefaultTimeout
+	if command.Flags().Changed("timeout") {
+		f.ObjectTimeout = f.Timeout
+	}
+	if loaded.HasCluster() {
+		if *f.cluster.flags.Namespace != "" {
+			return errors.New("-n does not apply to a stage; set kubernetes.namespace in its file")
+		}
+		if err := f.cluster.choose(loaded.Kubernetes.Context); err != nil {
+			return err
+		}
+	}
+	project := hetzner.Options{Context: f.hcloudContext, UseActiveContext: command.Name() == "plan"}
+	f.Hetzner, err = console.Await(command.Context(), func() (*hetzner.Client, error) { return stage.Connect(loaded, f.Options.Options, project) })
+	if onlyManifests := loaded.HasCluster() && !loaded.HasAutoscaler() && (!loaded.HasResources() || f.Only == stageplan.Cluster); onlyManifests && errors.Is(err, hetzner.ErrNoToken) {
+		return nil
+	}
+	return err
+}
+
+// asStageFlag words the remedies for objects that a stage has.
+func asStageFlag(setting remedy.Setting) string {
+	return map[remedy.Option]string{
+		remedy.Adopt: "--adopt", remedy.AllowDataLoss: "--allow-data-loss", remedy.Recursive: "{path: FOLDER, recursive: true}",
+		remedy.Strategy: "the annotation " + strategy.Annotation + ": " + setting.Value,
+	}[setting.Option]
 }
 
 func (f *stageFlags) check(command *cobra.Command) error {
@@ -81,8 +114,10 @@ func (f *stageFlags) check(command *cobra.Command) error {
 	switch {
 	case !slices.Contains([]string{"", "json", "markdown"}, f.output):
 		return fmt.Errorf("unknown output format %q; -o takes json or markdown", f.output)
-	case !slices.Contains([]string{"", "cloud", "cluster"}, f.only):
-		return fmt.Errorf("--only takes cloud or cluster, not %q", f.only)
+	case !slices.Contains([]stageplan.Part{"", stageplan.Cloud, stageplan.Cluster}, f.Only):
+		return fmt.Errorf("--only takes cloud or cluster, not %q", f.Only)
+	case f.Only == stageplan.Cluster && f.Targets != nil:
+		return errors.New("--target takes keys of the cloud part, which --only cluster leaves out")
 	case f.Timeout <= 0:
 		return errors.New("--timeout must be above zero, such as 90s or 5m")
 	}
@@ -92,52 +127,47 @@ func (f *stageFlags) check(command *cobra.Command) error {
 func (f *stageFlags) load(command *cobra.Command) (*file.File, error) {
 	loaded, err := file.Load(f.file, f.stage)
 	switch missing := errors.Is(err, fs.ErrNotExist) && !command.Flags().Changed("filename"); {
-	case missing && f.Down && f.stage != "":
+	case missing && f.Down && f.stage != "" && f.Only != stageplan.Cluster:
 		return file.Named(f.stage)
 	case missing:
 		return nil, fmt.Errorf("%w; name a stage file with -f", err)
 	case err != nil:
 		return nil, err
-	case f.only == "cluster" && !loaded.HasCluster():
+	case f.Only == stageplan.Cluster && !loaded.HasCluster():
 		return nil, fmt.Errorf("%s has no kubernetes key, so --only cluster leaves nothing to do", f.file)
-	case loaded.HasCluster() && f.only != "cloud" && !f.Down:
-		loaded.Errorf("kubernetes", "this release runs only the cloud part of a stage; give --only cloud")
 	}
 	return loaded, nil
 }
 
-// agree returns nil once the user has consented to the plan, by flags or on a terminal.
-func (f *stageFlags) agree(ctx context.Context, out stageOutput, plan *stage.Plan) error {
-	if !plan.Changed {
-		return nil
-	}
-	if f.expect != "" && f.expect != plan.Plan {
-		return fmt.Errorf("the plan is now %s, not %s, so nothing was changed; the file, the flags or the project differ", plan.Plan, f.expect)
-	}
-	if err := plan.CheckDraining(f.consent); err != nil {
-		return errors.New(converge.Explain(err, stageRemedies))
-	}
-	missing := plan.Missing(f.consent, stageRemedies)
+// agree returns the plan to run once the user has consented, by flags or on a terminal.
+func (f *stageFlags) agree(ctx context.Context, out stageOutput, plan *stageplan.Plan) (*stageplan.Plan, error) {
+	missing := plan.Missing(f.consent, stageRemedies, plan.DeletedObjects()...)
 	if !f.yes {
 		missing = append([]string{"--yes"}, missing...)
 	}
 	switch {
+	case plan.NoCluster != "" && !f.Down && f.Only != stageplan.Cloud && f.Targets == nil:
+		return nil, errors.New("nothing was changed: " + plan.NoCluster)
+	case !plan.Changed:
+		return plan, nil
+	case f.expect != "" && f.expect != plan.Plan:
+		return nil, fmt.Errorf("the plan is now %s, not %s, so nothing was changed; the file, the flags or the project differ", plan.Plan, f.expect)
 	case missing == nil || f.expect != "":
-		return nil
+		return plan, nil
 	case !console.IsTerminal(out.stdin):
-		return fmt.Errorf("there is no terminal to ask on, so nothing was changed; the plan needs %s", strings.Join(missing, ", and "))
+		return nil, fmt.Errorf("there is no terminal to ask on, so nothing was changed; the plan needs %s", strings.Join(missing, ", and "))
 	case f.output != "":
 		fmt.Fprint(out.stderr, stageOutput{streams: &streams{stdout: out.stderr}}.planText(plan.Report, false))
 	}
 	if !out.ask(ctx, question(plan.Report)) {
-		return errors.New("not confirmed; nothing was changed")
+		return nil, errors.New("not confirmed; nothing was changed")
 	}
 	return plan.Confirm(ctx)
 }
 
-func question(plan stage.Report) string {
+func question(plan stageplan.Report) string {
 	var parts []string
-	stopped, deleted := plan.Names(stage.Row.Stops), plan.Names(stage.Row.Deletes)
+	stopped, deleted := plan.Names(stage.Row.Stops), plan.Deleted()
 	if interrupted := plan.Names(func(r stage.Row) bool { return r.Disrupts() && !r.Stops() }); interrupted != nil {
 		parts = append(parts, "interrupts "+resource.List(interrupted))
 	}

@@ -28,6 +28,16 @@ func historyOf(v *hetzner.View, id int64) history {
 	return hetzner.History(v, hetzner.Servers.Name, id)
 }
 
+// LastStart returns when a server was last told to boot, or the zero time.
+func LastStart(v *hetzner.View, id int64) time.Time {
+	for _, action := range historyOf(v, id) {
+		if action.Status != hcloud.ActionStatusError && slices.Contains([]string{commandStart, commandResize, commandRebuild}, action.Command) {
+			return action.Started
+		}
+	}
+	return time.Time{}
+}
+
 // newest returns the id of the newest action, or 0.
 func (h history) newest() int64 {
 	if len(h) == 0 {

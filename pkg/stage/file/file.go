@@ -56,6 +56,7 @@ func Parse(name string, text []byte, stage string) (*File, error) {
 		return nil, f.Err()
 	}
 	f.TokenFile = f.source.Resolve(f.TokenFile)
+	f.completeKubernetes()
 	return f, nil
 }
 
@@ -104,12 +105,27 @@ func (f *File) first(paths ...string) string {
 	return append(slices.DeleteFunc(paths, func(path string) bool { return !f.source.Has(path) }), "")[0]
 }
 
-// HasCluster reports whether the file has the kubernetes key.
-func (f *File) HasCluster() bool { return f.Kubernetes != nil }
+// Or returns options for this project, unless the user's own choose one.
+func (p Project) Or(given hetzner.Options) hetzner.Options {
+	if given.Token == "" && given.Context == "" {
+		given.Context, given.TokenEnv, given.TokenFile = p.Context, p.TokenEnv, p.TokenFile
+	}
+	return given
+}
+
+// HasResources reports whether the file describes anything at Hetzner.
+func (f *File) HasResources() bool {
+	return len(f.SSHKeys)+len(f.Networks)+len(f.Firewalls)+len(f.PlacementGroups)+len(f.Servers)+len(f.Volumes)+len(f.PrimaryIPs)+len(f.FloatingIPs)+len(f.LoadBalancers) > 0
+}
 
 // Errorf records a problem at a path of the file, or near it.
 func (f *File) Errorf(path, format string, args ...any) {
 	f.source.Errorf(path, "%s: %s", path, fmt.Sprintf(format, args...))
+}
+
+// ErrorAt returns an error with the place of a path in the file. It is not recorded.
+func (f *File) ErrorAt(path string, err error) error {
+	return fmt.Errorf("%s: %s: %w", f.source.Position(path), path, err)
 }
 
 // Err returns all problems so far, each with its file and line, or nil.

@@ -36,7 +36,7 @@ type Body struct {
 	FloatingIPs     map[string]FloatingIP     `yaml:"floating_ips" doc:"Public addresses that can move between running servers. Deleted only with --allow-data-loss."`
 	LoadBalancers   map[string]LoadBalancer   `yaml:"load_balancers" doc:"Load balancers."`
 
-	Kubernetes map[string]any `yaml:"kubernetes" doc:"Marks the stage as having a cluster. This release does not act on its content, and needs --only cloud."`
+	Kubernetes *Kubernetes `yaml:"kubernetes" doc:"The stage's cluster, and what runs on it."`
 }
 
 // Naming is what every resource takes.

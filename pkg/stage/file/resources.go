@@ -42,17 +42,17 @@ func Numbered(key string, index int) string {
 
 // Resources lists what the file describes, by kind and in the file's order, and records its problems.
 func (f *File) Resources() (all []*Resource) {
-	l := lister{File: f, read: map[string]func() (string, error){}, keys: map[[2]string]*Resource{}, names: map[[2]string]*Resource{}}
-	list(&l, hetzner.SSHKeys.Name, f.SSHKeys, func(r Resource, e SSHKey) { l.add(r, e.Common, "", l.publicKey(r, e)) })
-	list(&l, hetzner.Networks.Name, f.Networks, func(r Resource, e Network) { l.add(r, e.Common, "", e) })
-	list(&l, hetzner.Firewalls.Name, f.Firewalls, func(r Resource, e Firewall) { l.add(r, e.Common, "", e) })
-	list(&l, hetzner.PlacementGroups.Name, f.PlacementGroups, func(r Resource, e PlacementGroup) { l.add(r, e.Common, "", e) })
-	list(&l, hetzner.Servers.Name, f.Servers, l.addGroup)
-	list(&l, hetzner.Volumes.Name, f.Volumes, func(r Resource, e Volume) { l.addTied(r, e.Common, e.Tie, "", e) })
-	list(&l, hetzner.PrimaryIPs.Name, f.PrimaryIPs, func(r Resource, e PrimaryIP) { l.addTied(r, e.Common, e.Tie, e.DNSPtr, e) })
-	list(&l, hetzner.FloatingIPs.Name, f.FloatingIPs, func(r Resource, e FloatingIP) { l.addTied(r, e.Common, e.Tie, e.DNSPtr, e) })
-	list(&l, hetzner.LoadBalancers.Name, f.LoadBalancers, func(r Resource, e LoadBalancer) { l.add(r, e.Common, e.DNSPtr, e) })
-	if l.entries == 0 && !f.HasCluster() && f.Err() == nil {
+	l := newLister(f)
+	list(l, hetzner.SSHKeys.Name, f.SSHKeys, func(r Resource, e SSHKey) { l.add(r, e.Common, "", l.publicKey(r, e)) })
+	list(l, hetzner.Networks.Name, f.Networks, func(r Resource, e Network) { l.add(r, e.Common, "", e) })
+	list(l, hetzner.Firewalls.Name, f.Firewalls, func(r Resource, e Firewall) { l.add(r, e.Common, "", e) })
+	list(l, hetzner.PlacementGroups.Name, f.PlacementGroups, func(r Resource, e PlacementGroup) { l.add(r, e.Common, "", e) })
+	list(l, hetzner.Servers.Name, f.Servers, l.addGroup)
+	list(l, hetzner.Volumes.Name, f.Volumes, func(r Resource, e Volume) { l.addTied(r, e.Common, e.Tie, "", e) })
+	list(l, hetzner.PrimaryIPs.Name, f.PrimaryIPs, func(r Resource, e PrimaryIP) { l.addTied(r, e.Common, e.Tie, e.DNSPtr, e) })
+	list(l, hetzner.FloatingIPs.Name, f.FloatingIPs, func(r Resource, e FloatingIP) { l.addTied(r, e.Common, e.Tie, e.DNSPtr, e) })
+	list(l, hetzner.LoadBalancers.Name, f.LoadBalancers, func(r Resource, e LoadBalancer) { l.add(r, e.Common, e.DNSPtr, e) })
+	if !f.HasResources() && !f.HasCluster() && f.Err() == nil {
 		f.source.Errorf("", "the file describes no resource; to delete all of stage %s, take it down", f.Stage)
 	}
 	return l.all
@@ -60,11 +60,15 @@ func (f *File) Resources() (all []*Resource) {
 
 type lister struct {
 	*File
-	all            []*Resource
-	entries, added int
-	full           bool
-	keys, names    map[[2]string]*Resource           // by kind, and key or name
-	read           map[string]func() (string, error) // files, by path
+	all         []*Resource
+	added       int
+	full        bool
+	keys, names map[[2]string]*Resource           // by kind, and key or name
+	read        map[string]func() (string, error) // files, by path
+}
+
+func newLister(f *File) *lister {
+	return &lister{File: f, read: map[string]func() (string, error){}, keys: map[[2]string]*Resource{}, names: map[[2]string]*Resource{}}
 }
 
 // list calls add for each entry of a kind, in the file's order.
@@ -73,7 +77,6 @@ func list[T any](l *lister, kind string, entries map[string]T, add func(Resource
 	for _, key := range slices.SortedFunc(maps.Keys(entries), func(a, b string) int {
 		return cmp.Or(cmp.Compare(l.source.Line(path(a)), l.source.Line(path(b))), cmp.Compare(a, b))
 	}) {
-		l.entries++
 		add(Resource{Kind: kind, Entry: key, Path: path(key), layers: []string{path(key)}}, entries[key])
 	}
 }
@@ -164,6 +167,8 @@ func (f *File) expand(r *Resource, path, text string) string {
 		switch {
 		case name == "${stage}":
 			return f.Stage
+		case r == nil:
+			f.Errorf(path, "unknown variable %s; here there is only ${stage}", name)
 		case name == "${name}" && r.Name != "":
 			return r.Name
 		case name == "${index}" && r.Index > 0:

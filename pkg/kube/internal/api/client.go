@@ -32,6 +32,9 @@ const requestTimeout = 70 * time.Second
 // WriteGrace lets a write that is under way at Ctrl-C end, so that the report is true.
 const WriteGrace = 3 * time.Second
 
+// ErrNoContext is in the error for a context that the kubeconfig lacks.
+var ErrNoContext = errors.New("does not exist")
+
 // Client talks to one cluster.
 type Client struct {
 	// Config is for building typed clients.
@@ -53,6 +56,9 @@ type Client struct {
 // Connect reads the kubeconfig, as kubectl's flags direct. It sends no request.
 func Connect(flags *genericclioptions.ConfigFlags) (*Client, error) {
 	loader := flags.ToRawKubeConfigLoader()
+	if raw, err := loader.RawConfig(); err == nil && *flags.Context != "" && raw.Contexts[*flags.Context] == nil {
+		return nil, fmt.Errorf("kubeconfig: context %q %w", *flags.Context, ErrNoContext)
+	}
 	config, err := flags.ToRESTConfig()
 	if err != nil {
 		return nil, fmt.Errorf("kubeconfig: %w", err)

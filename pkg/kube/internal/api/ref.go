@@ -43,12 +43,16 @@ func (r Ref) path() string {
 
 // Resources that every cluster serves.
 var (
-	Claims         = Resource{kinds.PersistentVolumeClaim.WithVersion("v1"), "persistentvolumeclaims", true, true}
-	Events         = Resource{schema.GroupVersionKind{Version: "v1", Kind: "Event"}, "events", true, false}
-	HPAs           = Resource{schema.GroupVersionKind{Group: "autoscaling", Version: "v2", Kind: "HorizontalPodAutoscaler"}, "horizontalpodautoscalers", true, true}
-	Pods           = Resource{kinds.Pod.WithVersion("v1"), "pods", true, true}
-	RulesReviews   = Resource{schema.GroupVersionKind{Group: "authorization.k8s.io", Version: "v1", Kind: "SelfSubjectRulesReview"}, "selfsubjectrulesreviews", false, false}
-	Secrets        = Resource{kinds.Secret.WithVersion("v1"), "secrets", true, false}
-	SelfReviews    = Resource{schema.GroupVersionKind{Group: "authentication.k8s.io", Version: "v1", Kind: "SelfSubjectReview"}, "selfsubjectreviews", false, false}
-	StorageClasses = Resource{kinds.StorageClass.WithVersion("v1"), "storageclasses", false, false}
+	Claims            = Resource{kinds.PersistentVolumeClaim.WithVersion("v1"), "persistentvolumeclaims", true, true}
+	Events            = Resource{schema.GroupVersionKind{Version: "v1", Kind: "Event"}, "events", true, false}
+	HPAs              = Resource{schema.GroupVersionKind{Group: "autoscaling", Version: "v2", Kind: "HorizontalPodAutoscaler"}, "horizontalpodautoscalers", true, true}
+	Pods              = Resource{kinds.Pod.WithVersion("v1"), "pods", true, true}
+	RulesReviews      = Resource{schema.GroupVersionKind{Group: "authorization.k8s.io", Version: "v1", Kind: "SelfSubjectRulesReview"}, "selfsubjectrulesreviews", false, false}
+	Namespaces        = Resource{kinds.Namespace.WithVersion("v1"), "namespaces", false, true}
+	Services          = Resource{schema.GroupVersionKind{Version: "v1", Kind: "Service"}, "services", true, true}
+	PersistentVolumes = Resource{kinds.PersistentVolume.WithVersion("v1"), "persistentvolumes", false, true}
+	Nodes             = Resource{schema.GroupVersionKind{Version: "v1", Kind: "Node"}, "nodes", false, true}
+	Secrets           = Resource{kinds.Secret.WithVersion("v1"), "secrets", true, false}
+	SelfReviews       = Resource{schema.GroupVersionKind{Group: "authentication.k8s.io", Version: "v1", Kind: "SelfSubjectReview"}, "selfsubjectreviews", false, false}
+	StorageClasses    = Resource{kinds.StorageClass.WithVersion("v1"), "storageclasses", false, false}
 )

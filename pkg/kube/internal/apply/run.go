@@ -40,6 +40,7 @@ type Options struct {
 	Timeout        time.Duration // for each wait
 	ApplySet       string        // if set, prune what an earlier run of this set applied
 	Adopt          bool          // move objects of other sets into that one
+	MakeNamespace  bool          // add the run's namespace to that set, if it is missing
 	TakeOverFrom   []string      // field managers whose fields go if the manifest lacks them
 	AllowDataLoss  bool
 	FailOnConflict bool           // instead of taking a field from its owner
@@ -109,6 +110,10 @@ func targetsOf(ctx context.Context, client *api.Client, objects []manifest.Objec
 }
 
 func resolve(ctx context.Context, client *api.Client, objects []manifest.Object, options Options) ([]target.Target, *applyset.Set, error) {
+	objects, err := withNamespace(ctx, client, objects, options)
+	if err != nil {
+		return nil, nil, err
+	}
 	targets, err := targetsOf(ctx, client, objects, target.Options{Policy: options.Policy})
 	if err != nil || options.ApplySet == "" {
 		return targets, nil, err

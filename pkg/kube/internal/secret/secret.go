@@ -4,6 +4,7 @@ package secret
 import (
 	"encoding/base64"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -54,6 +55,17 @@ func Of(objects ...*api.Object) Values {
 		}
 		return values
 	})}
+}
+
+// With returns the values of both.
+func (v Values) With(other Values) Values {
+	switch {
+	case v.decode == nil:
+		return other
+	case other.decode == nil:
+		return v
+	}
+	return Values{sync.OnceValue(func() []value { return slices.Concat(v.decode(), other.decode()) })}
 }
 
 // InContent masks the values, and any URL's password, in the content of an object or in a message about it.

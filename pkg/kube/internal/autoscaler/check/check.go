@@ -58,13 +58,25 @@ type Report struct {
 
 // Count returns the number of findings of a severity.
 func (r Report) Count(severity Severity) int {
-	count := 0
+	return len(r.Messages(severity))
+}
+
+// Messages returns those of the findings of a severity.
+func (r Report) Messages(severity Severity) (messages []string) {
 	for _, finding := range r.Findings {
 		if finding.Severity == severity {
-			count++
+			messages = append(messages, finding.Message)
 		}
 	}
-	return count
+	return messages
+}
+
+// Err returns a line for each error, or nil.
+func (r Report) Err() error {
+	if messages := r.Messages(Error); messages != nil {
+		return errors.New(strings.Join(messages, "\n"))
+	}
+	return nil
 }
 
 // Run reports every problem that the facts show, and fills in what the file leaves open.

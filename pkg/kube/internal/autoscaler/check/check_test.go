@@ -379,7 +379,7 @@ func TestFindings(t *testing.T) {
 	for _, test := range cases {
 		t.Run(test.name, func(t *testing.T) {
 			parsed, problems := spec.Parse("f", []byte(strings.NewReplacer(test.edits...).Replace(file)))
-			project, err := observe.ReadProject(t.Context(), client, parsed)
+			project, err := observe.ReadProject(t.Context(), hetzner.NewProject(client), parsed)
 			if err != nil {
 				t.Fatal(err)
 			}

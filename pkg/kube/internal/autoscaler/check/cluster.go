@@ -66,7 +66,7 @@ func tokenSecret(f *findings, facts Facts) string {
 	name := a.Namespace + "/" + a.TokenSecret.Name
 	if secret == nil {
 		if !facts.CreateTokenSecret {
-			f.errorf("", "the token Secret %s is missing; `autoscaler apply --create-token-secret` makes it, or name another in %s", name, key)
+			f.errorf("", "the token Secret %s is missing; --create-token-secret makes it, or name another in %s", name, key)
 		}
 		return ""
 	}
@@ -89,7 +89,7 @@ func controller(f *findings, c *observe.Cluster, network *hcloud.Network) {
 	switch {
 	case controller == nil && len(served) == 0: // without a Node, one that runs outside the cluster leaves no trace
 		f.record(len(c.Nodes) > 0, "", "there is no sign of Hetzner's cloud controller, %s; install hcloud-cloud-controller-manager, with HCLOUD_NETWORK", consequence)
-	case network == nil, f.file.K3s.AgentConfig["node-ip"] != nil:
+	case network == nil, f.file.K3s.AgentConfig["node-ip"] != nil, controller != nil && controller.Planned:
 	case controller == nil || controller.NetworkOpen:
 		if hasAddresses(served, nil) && !hasAddresses(served, network.IPRange) {
 			f.errorf("", "Hetzner's cloud controller gives no Node an address in network %s, %s; set its HCLOUD_NETWORK to %d", network.Name, consequence, network.ID)

@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
@@ -23,7 +24,9 @@ func references(f *findings, p *observe.Project, setup *render.Setup) *hcloud.Ne
 	if firewall := find(f, "hetzner.firewall", "firewall", hetzner.Firewalls, p.Firewalls, h.Firewall); firewall != nil {
 		setup.Firewall = firewall.ID
 	}
-	if key := find(f, "hetzner.ssh_key", "SSH key", hetzner.SSHKeys, p.SSHKeys, h.SSHKey); key != nil {
+	if at := slices.IndexFunc(p.SSHKeys, func(key *hcloud.SSHKey) bool { return key.Fingerprint == h.SSHKey }); at >= 0 && h.SSHKey != "" {
+		setup.SSHKey = p.SSHKeys[at].ID
+	} else if key := find(f, "hetzner.ssh_key", "SSH key", hetzner.SSHKeys, p.SSHKeys, h.SSHKey); key != nil {
 		setup.SSHKey = key.ID
 	}
 	return network

@@ -87,7 +87,8 @@ func reachPrivate(f *findings, p *observe.Project, network *hcloud.Network, addr
 	switch {
 	case subnet >= 0:
 		known := slices.Concat(membersOf(p, network, func(server *hcloud.Server) bool { return groupOf(server) == "" })...)
-		if len(known) > 0 && !slices.ContainsFunc(known, ip.Equal) && network.Subnets[subnet].Type != hcloud.NetworkSubnetTypeVSwitch {
+		mayHaveIt := func(other net.IP) bool { return other == nil || other.Equal(ip) } // Hetzner has yet to choose a planned one
+		if len(known) > 0 && !slices.ContainsFunc(known, mayHaveIt) && network.Subnets[subnet].Type != hcloud.NetworkSubnetTypeVSwitch {
 			f.errorf(key, "no server or load balancer in network %s has the address %s; use a control plane's or its load balancer's", network.Name, address)
 		}
 	case routed && (network.IPRange.Contains(ip) || f.file.Hetzner.RouteViaGateway):

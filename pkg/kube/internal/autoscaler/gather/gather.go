@@ -30,6 +30,8 @@ type Sources struct {
 	File    func(context.Context) (*spec.File, error)
 	Hetzner func(context.Context) (*hetzner.Client, error)
 	Cluster func(context.Context) (*api.Client, kubernetes.Interface, error)
+
+	Known *hetzner.Project // what has been read of the project already; it may be nil
 }
 
 // Depth is how much a command needs to know beyond the file.
@@ -38,6 +40,7 @@ type Depth int
 // The depths.
 const (
 	FileOnly  Depth = iota
+	NoCluster       // the project. The cluster may not exist yet, and so neither its k3s token
 	ToRender        // the project, and the cluster's version and address families if the file leaves one open
 	ToInstall       // everything
 )
@@ -68,7 +71,7 @@ func Read(ctx context.Context, sources Sources, needs Depth) (*Facts, error) {
 	facts.Files, filesErr = console.Await(ctx, file.NodeFiles)
 
 	reading, _ := parallel.NewGroup(ctx)
-	if needs >= ToRender {
+	if needs >= NoCluster {
 		reading.Go(func() error {
 			projectErr = facts.readProject(ctx, sources, file)
 			return nil
@@ -84,9 +87,13 @@ func Read(ctx context.Context, sources Sources, needs Depth) (*Facts, error) {
 	if err := reading.Wait(); err != nil {
 		return nil, err
 	}
+	noToken := errors.Is(tokenErr, spec.ErrNoToken) || errors.Is(tokenErr, fs.ErrNotExist)
+	if noToken && needs == NoCluster {
+		tokenErr = nil
+	}
 	if facts.Cluster != nil {
 		facts.trySecretToken(ctx)
-		if installed := facts.Cluster.Installed; installed != nil && (errors.Is(tokenErr, spec.ErrNoToken) || errors.Is(tokenErr, fs.ErrNotExist)) {
+		if installed := facts.Cluster.Installed; installed != nil && noToken {
 			if tokens := installed.Config.Tokens(); len(tokens) == 1 {
 				facts.Token, facts.TokenIsInstalled, tokenErr = tokens[0], true, nil
 			}
@@ -106,7 +113,7 @@ func (f *Facts) readProject(ctx context.Context, sources Sources, file *spec.Fil
 	}
 	defer client.Close()
 	f.HetznerToken = client.Token()
-	switch f.Project, err = observe.ReadProject(ctx, client, file); {
+	switch f.Project, err = observe.ReadProject(ctx, cmp.Or(sources.Known, hetzner.NewProject(client)), file); {
 	case hcloud.IsError(err, hcloud.ErrorCodeUnauthorized):
 		return fmt.Errorf("reading the Hetzner project: %w; check the token in HCLOUD_TOKEN or in the hcloud CLI's context", err)
 	case err != nil:

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/spec"
 	"github.com/hstage/hstage/pkg/parallel"
 )
@@ -36,6 +38,7 @@ type Controller struct {
 	Name        string // NAMESPACE/NAME
 	Network     string // a name or an id; empty if it has none
 	NetworkOpen bool   // it is given one in a way that cannot be read from here
+	Planned     bool   // it has yet to be applied, so the Nodes show nothing of it
 }
 
 // ClusterVersion returns the version that the API server reports, such as v1.34.3+k3s1.
@@ -139,10 +142,31 @@ func runs(container corev1.Container, program string) bool {
 	return strings.Contains(container.Image, program) || len(container.Command) > 0 && strings.HasSuffix(container.Command[0], program)
 }
 
-func (c *Cluster) noteController(ctx context.Context, client kubernetes.Interface, owner metav1.ObjectMeta, pod corev1.PodSpec) {
+func isController(container corev1.Container) bool {
 	const program = "hcloud-cloud-controller-manager"
+	return runs(container, program) || container.Name == program
+}
+
+// Expect adds what matters of an object that is applied before the autoscaler. namespace is for one that names none.
+func (c *Cluster) Expect(object *api.Object, namespace string, settings spec.Autoscaler) {
+	namespace = cmp.Or(object.GetNamespace(), namespace)
+	switch kind, name := object.GetKind(), object.GetName(); {
+	case kind == "Namespace" && name == settings.Namespace:
+		c.HasNamespace = true
+	case kind == "Secret" && namespace == settings.Namespace && name == settings.TokenSecret.Name:
+		if secret := api.As[corev1.Secret](object); c.TokenSecret == nil || secret.Data[settings.TokenSecret.Key] != nil {
+			c.TokenSecret = secret
+		}
+	case kind == "Deployment" || kind == "DaemonSet": // both have their Pod in the same place
+		if slices.ContainsFunc(api.As[appsv1.Deployment](object).Spec.Template.Spec.Containers, isController) {
+			c.Controller = &Controller{Name: namespace + "/" + name, NetworkOpen: true, Planned: true}
+		}
+	}
+}
+
+func (c *Cluster) noteController(ctx context.Context, client kubernetes.Interface, owner metav1.ObjectMeta, pod corev1.PodSpec) {
 	for _, container := range pod.Containers {
-		if !runs(container, program) && container.Name != program {
+		if !isController(container) {
 			continue
 		}
 		network, err := variable(ctx, client, owner.Namespace, container, "HCLOUD_NETWORK")

@@ -37,9 +37,9 @@ type ImageRef struct {
 }
 
 // ReadProject reads a project, and looks for the images of a file in it. The file may be nil.
-func ReadProject(ctx context.Context, client *hetzner.Client, file *spec.File) (*Project, error) {
+func ReadProject(ctx context.Context, project *hetzner.Project, file *spec.File) (*Project, error) {
 	var p *Project
-	err := hetzner.NewProject(client).Read(ctx, func(v *hetzner.View) {
+	err := project.Read(ctx, func(v *hetzner.View) {
 		listed := v.Watch()
 		p = &Project{
 			Networks: hetzner.Networks.All(v, nil), Firewalls: hetzner.Firewalls.All(v, nil), SSHKeys: hetzner.SSHKeys.All(v, nil),

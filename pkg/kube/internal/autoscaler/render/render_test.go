@@ -23,7 +23,7 @@ func must[T any](value T, err error) T {
 }
 
 func fullSetup() Setup {
-	file := must(spec.Load("../spec/testdata/full.yaml"))
+	file := must(spec.Load("../spec/testdata/full.yaml", ""))
 	return Setup{
 		File: file, Token: "k3s-marker", Registries: must(file.Registries()), Files: must(file.NodeFiles()),
 		Network: 11, Firewall: 12, SSHKey: 13, Autoscaler: release.For(35), K3sChannel: "v1.35",

@@ -33,7 +33,7 @@ func sources(t *testing.T) Sources {
 		t.Fatal(err)
 	}
 	defer client.Close()
-	project, err := observe.ReadProject(t.Context(), client, nil)
+	project, err := observe.ReadProject(t.Context(), hetzner.NewProject(client), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,7 +2,10 @@
 // decoder, the JSON Schema and the manual's table all follow their tags.
 package spec
 
-import "github.com/hstage/hstage/pkg/config"
+import (
+	"github.com/hstage/hstage/pkg/config"
+	"github.com/hstage/hstage/pkg/stage/file"
+)
 
 // Names that the autoscaler's objects and servers go by.
 const (
@@ -27,6 +30,7 @@ type File struct {
 	SSH            SSH        `yaml:"ssh" doc:"How to log in to the nodes."`
 
 	source *config.File
+	stage  *file.File
 }
 
 // Pool is one node group.
@@ -130,7 +134,7 @@ type Toleration struct {
 	Seconds  *int64 `yaml:"toleration_seconds" doc:"How long to stay, for NoExecute."`
 }
 
-// SSH is how a node is reached. Load resolves the paths of key files.
+// SSH is how a node is reached. Parse resolves the paths of key files.
 type SSH struct {
 	User    string  `yaml:"user" doc:"The login name."`
 	Port    int     `yaml:"port" doc:"New nodes listen on it."`

@@ -9,35 +9,43 @@ import (
 	"strings"
 
 	"github.com/hstage/hstage/pkg/config"
+	"github.com/hstage/hstage/pkg/stage/file"
 	"github.com/hstage/hstage/pkg/textfile"
 )
 
-// Load reads and validates the file at path. It reads none of the files that this one names.
-//
-// The File is nil only if there is no YAML to read. Otherwise it holds all that could be understood,
-// and the error joins one error for each problem.
-func Load(path string) (*File, error) {
+// Load is Parse for the file at path, which may be a stage file. stage chooses one of its stages, or is "".
+func Load(path, stage string) (*File, error) {
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s does not exist; name the file with -f, or write one with `kubectl hstage autoscaler init`", path)
 	}
-	text, err := textfile.ReadFile(path, config.MaxSize)
-	if err != nil {
+	switch text, err := textfile.ReadFile(path, config.MaxSize); {
+	case err != nil:
 		return nil, err
+	case stage != "" || file.Recognize(text):
+		return parseStage(path, text, stage)
+	default:
+		return Parse(path, text)
 	}
-	return Parse(path, text)
 }
 
-// Parse is Load for text in UTF-8.
+// Parse decodes and validates a file. It reads none of the files that this one names.
+//
+// The File is nil only if there is no YAML to read. Otherwise it holds all that could be understood,
+// and the error joins one error for each problem.
 func Parse(name string, text []byte) (*File, error) {
-	file := Defaults()
-	source, err := config.Parse(name, text, file)
+	f := Defaults()
+	return f.finish(config.Parse(name, text, f))
+}
+
+// finish completes and validates what has been decoded.
+func (f *File) finish(source *config.File, err error) (*File, error) {
 	if source == nil {
 		return nil, err
 	}
-	file.source = source
-	file.complete()
-	validate(file)
-	return file, errors.Join(source.Problems()...)
+	f.source = source
+	f.complete()
+	validate(f)
+	return f, errors.Join(source.Problems()...)
 }
 
 // complete fills in the defaults that follow from other keys.

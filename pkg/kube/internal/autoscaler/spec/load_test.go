@@ -43,7 +43,7 @@ func load(t *testing.T, lines string, files ...string) *File {
 	for i := 0; i < len(files); i += 2 {
 		bed.WriteFile(t, dir, files[i], files[i+1])
 	}
-	file, err := Load(bed.WriteFile(t, dir, "autoscaler.yaml", with(lines)))
+	file, err := Load(bed.WriteFile(t, dir, "autoscaler.yaml", with(lines)), "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -244,7 +244,7 @@ func TestNodeFilesAreCopiedByteForByte(t *testing.T) {
 }
 
 func TestAMissingFilePointsToInit(t *testing.T) {
-	if _, err := Load(filepath.Join(t.TempDir(), "autoscaler.yaml")); err == nil || !strings.Contains(err.Error(), "autoscaler init") {
+	if _, err := Load(filepath.Join(t.TempDir(), "autoscaler.yaml"), ""); err == nil || !strings.Contains(err.Error(), "autoscaler init") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -293,7 +293,7 @@ func TestTheFileAndThoseItNamesAsPeopleSaveThem(t *testing.T) {
 			dir := filepath.Join(t.TempDir(), "mon café")
 			bed.WriteFile(t, dir, "le jeton", savedtest.Forms("K10::secret\n")[form])
 			bed.WriteFile(t, dir, "RÉG.YAML", savedtest.Forms(registries)[form])
-			file, err := Load(bed.WriteFile(t, dir, "AUTOSCALER.YML", content))
+			file, err := Load(bed.WriteFile(t, dir, "AUTOSCALER.YML", content), "")
 			bed.Must(t, err)
 			token, err := file.Token()
 			bed.Must(t, err)

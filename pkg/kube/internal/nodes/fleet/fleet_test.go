@@ -22,7 +22,7 @@ func readFleet(t *testing.T, servers ...sim.Server) (*Fleet, price.List) {
 		server.Labels, server.Networks = map[string]string{spec.GroupLabel: "demo-small"}, []sim.Attachment{{Network: "other"}, {Network: "demo"}}
 		cloud.Add(server)
 	}
-	file, err := spec.Load(bed.Repo(t, "examples/stage/autoscaler.yaml"))
+	file, err := spec.Load(bed.Repo(t, "examples/stage/autoscaler.yaml"), "")
 	if err != nil {
 		t.Fatal(err)
 	}

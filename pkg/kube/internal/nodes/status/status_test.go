@@ -38,7 +38,7 @@ func parse[T any](text string) T {
 
 func newWorld(tb testing.TB) *world {
 	tb.Helper()
-	file, err := spec.Load(bed.Repo(tb, "examples/stage/autoscaler.yaml"))
+	file, err := spec.Load(bed.Repo(tb, "examples/stage/autoscaler.yaml"), "")
 	if err != nil {
 		tb.Fatal(err)
 	}

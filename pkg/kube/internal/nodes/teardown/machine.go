@@ -9,6 +9,7 @@ import (
 
 	"github.com/hstage/hstage/pkg/converge"
 	"github.com/hstage/hstage/pkg/hetzner"
+	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply"
 	"github.com/hstage/hstage/pkg/kube/internal/nodes/fleet"
 	"github.com/hstage/hstage/pkg/parallel"
@@ -93,7 +94,7 @@ func (r *removal) deleteServer(ctx context.Context, j *converge.Job) error {
 }
 
 func (r *removal) deleteNode(ctx context.Context, _ *converge.Job) error {
-	result, err := r.teardown.delete(ctx, nodes.In("", r.Node.Name), r.Node.UID)
+	result, err := r.teardown.delete(ctx, api.Nodes.In("", r.Node.Name), r.Node.UID)
 	r.node = &result
 	return err
 }

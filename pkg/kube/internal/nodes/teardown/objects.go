@@ -30,10 +30,7 @@ func resource(group, kind string, namespaced bool) api.Resource {
 	return api.Resource{GroupVersionKind: schema.GroupVersionKind{Group: group, Version: "v1", Kind: kind}, Plural: strings.ToLower(kind) + "s", Namespaced: namespaced}
 }
 
-var (
-	deployments = resource(appsv1.GroupName, "Deployment", true)
-	nodes       = resource("", "Node", false)
-)
+var deployments = resource(appsv1.GroupName, "Deployment", true)
 
 // refs are in the order of deletion. A binding is deleted after its role, since it shows who uses the role.
 func refs(settings spec.Autoscaler) (rendered, written []api.Ref) {

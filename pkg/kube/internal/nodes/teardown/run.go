@@ -53,8 +53,29 @@ func (t *Teardown) Run(ctx context.Context) (*Report, error) {
 	return report, err
 }
 
+// RemoveAutoscaler is Run for the autoscaler's objects alone. It does not look at Hetzner.
+func (t *Teardown) RemoveAutoscaler(ctx context.Context) (apply.Report, error) {
+	var report Report
+	objects, err := t.readObjects(ctx)
+	if err == nil {
+		err = t.deleteObjects(ctx, objects, &report)
+	}
+	return report.Report, err
+}
+
 func (t *Teardown) execute(ctx context.Context, p *plan, report *Report) error {
-	rest := p.objects
+	if err := t.deleteObjects(ctx, p.objects, report); err != nil {
+		return err
+	}
+	if !t.DryRun && len(p.objects)+len(p.machines)+len(p.fleet.Arriving) > 0 {
+		if err := t.rereadMachines(ctx, p); err != nil {
+			return err
+		}
+	}
+	return t.deleteMachines(ctx, p, report)
+}
+
+func (t *Teardown) deleteObjects(ctx context.Context, rest []object, report *Report) error {
 	if len(rest) > 0 && rest[0].Resource == deployments {
 		if err := t.deleteObject(ctx, rest[0], report); err != nil {
 			return err
@@ -72,12 +93,7 @@ func (t *Teardown) execute(ctx context.Context, p *plan, report *Report) error {
 			return err
 		}
 	}
-	if !t.DryRun && len(p.objects)+len(p.machines)+len(p.fleet.Arriving) > 0 {
-		if err := t.rereadMachines(ctx, p); err != nil {
-			return err
-		}
-	}
-	return t.deleteMachines(ctx, p, report)
+	return nil
 }
 
 func (t *Teardown) deleteObject(ctx context.Context, o object, report *Report) error {

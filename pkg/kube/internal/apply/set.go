@@ -1,0 +1,98 @@
+package apply
+
+import (
+	"context"
+	"net/url"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/hstage/hstage/pkg/kube/internal/api"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/applyset"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/guard"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/observe"
+	"github.com/hstage/hstage/pkg/kube/internal/kinds"
+	"github.com/hstage/hstage/pkg/kube/internal/manifest"
+	"github.com/hstage/hstage/pkg/yamlsyntax"
+)
+
+// madeForAnnotation names the set for which a Namespace was made, and with which it is deleted.
+const madeForAnnotation = "hstage/made-for"
+
+// Named returns an object that has only its name, as for Delete. source stands for its file in a message.
+func Named(ref api.Ref, source string) manifest.Object {
+	object := manifest.Object{Position: yamlsyntax.Position{File: source}}
+	object.SetGroupVersionKind(ref.GroupVersionKind)
+	object.SetNamespace(ref.Namespace)
+	object.SetName(ref.Name)
+	return object
+}
+
+// withNamespace carries out Options.MakeNamespace.
+func withNamespace(ctx context.Context, client *api.Client, objects []manifest.Object, options Options) ([]manifest.Object, error) {
+	if !options.MakeNamespace {
+		return objects, nil
+	}
+	ref := api.Namespaces.In("", client.Namespace)
+	switch live, err := client.Get(ctx, ref); {
+	case apierrors.IsForbidden(err), live != nil && live.GetAnnotations()[madeForAnnotation] != options.ApplySet:
+		return objects, nil
+	case err != nil:
+		return nil, err
+	}
+	objects = slices.Clone(objects)
+	at := slices.IndexFunc(objects, func(o manifest.Object) bool {
+		return o.GroupVersionKind().GroupKind() == kinds.Namespace && o.GetName() == ref.Name
+	})
+	if at < 0 {
+		at, objects = 0, slices.Insert(objects, 0, Named(ref, "the set "+options.ApplySet))
+	}
+	objects[at].Unstructured = *objects[at].DeepCopy()
+	objects[at].SetAnnotations(labels.Merge(objects[at].GetAnnotations(), labels.Set{madeForAnnotation: options.ApplySet}))
+	return objects, nil
+}
+
+// DeleteSet prunes all members of Options.ApplySet, and then deletes its parent, unless a member stays.
+func DeleteSet(ctx context.Context, client *api.Client, options Options) (Report, error) {
+	options.MakeNamespace = false
+	report, err := Run(ctx, client, nil, options)
+	if err != nil {
+		return report, err
+	}
+	parent, home := api.Secrets.In(client.Namespace, options.ApplySet), api.Namespaces.In("", client.Namespace)
+	isHome := func(r Result) bool { return r.GroupKind() == kinds.Namespace && r.Name == home.Name }
+	if slices.ContainsFunc(report.Results, func(r Result) bool { return r.Action == Skipped && !isHome(r) }) {
+		return report, nil
+	}
+	last := parent
+	if slices.ContainsFunc(report.Results, isHome) { // no prune takes it, as it holds the parent
+		if goes, err := namespaceGoes(ctx, client, home, options); err != nil {
+			return report, err
+		} else if goes {
+			last, report.Results = home, slices.DeleteFunc(report.Results, isHome)
+			options.AllowDataLoss = true // namespaceGoes has checked
+		}
+	}
+	end, err := Delete(ctx, client, []manifest.Object{Named(last, "the set "+options.ApplySet)}, options)
+	report.Results = append(report.Results, slices.DeleteFunc(end.Results, func(r Result) bool { return r.Action == Unchanged })...)
+	return report, err
+}
+
+// namespaceGoes reports whether the Namespace of a set's parent, which is a member, may go with the set.
+func namespaceGoes(ctx context.Context, client *api.Client, home api.Ref, options Options) (bool, error) {
+	live, err := client.Get(ctx, home)
+	if live == nil {
+		return false, err
+	}
+	namespace := observe.Object{Live: live}
+	namespace.Ref = home
+	parents, err := client.List(ctx, api.Secrets.In(home.Name, ""), url.Values{"labelSelector": {applyset.IDLabel}})
+	switch {
+	case err != nil, len(parents) > 1, guard.Annotated(namespace) != nil:
+		return false, err
+	case options.AllowDataLoss:
+		return true, nil
+	}
+	return live.GetAnnotations()[madeForAnnotation] == options.ApplySet && guard.Unlisted(ctx, observe.NewCluster(client), namespace, "deleting", nil) == nil, nil
+}

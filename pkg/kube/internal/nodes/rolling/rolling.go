@@ -1,0 +1,152 @@
+// Package rolling keeps a cluster in service while a stage stops or deletes the servers that are its Nodes.
+//
+// It adds steps to those servers' plans: a drain before, and afterwards the wait for Ready and the uncordon, or the
+// Node's deletion. Its only state is an annotation on the Nodes that it has cordoned, from which the next run finishes.
+package rolling
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/hstage/hstage/pkg/converge"
+	"github.com/hstage/hstage/pkg/kube/internal/nodes/fleet"
+)
+
+const markAnnotation = "hstage/drained"
+
+// mark is the annotation's value.
+type mark struct {
+	Stage       string `json:"stage"`
+	Delete      bool   `json:"delete,omitempty"`      // its server is being deleted
+	WasCordoned bool   `json:"wasCordoned,omitempty"` // by someone else, so it stays so
+}
+
+// Nodes are a cluster's, as they were before the plan.
+type Nodes struct {
+	client kubernetes.Interface
+	stage  string
+	all    []corev1.Node
+
+	peers    map[string][]member // by Node: the rest of its group
+	draining sync.Map            // by Node, once this run has begun on it: whether it is drained
+}
+
+// New returns the Nodes for one plan of a stage.
+func New(client kubernetes.Interface, stage string, all []corev1.Node) *Nodes {
+	return &Nodes{client: client, stage: stage, all: all, peers: map[string][]member{}}
+}
+
+// markOf returns this stage's mark on a Node, or nil.
+func (n *Nodes) markOf(node *corev1.Node) *mark {
+	var m mark
+	if json.Unmarshal([]byte(node.Annotations[markAnnotation]), &m) != nil || m.Stage != n.stage {
+		return nil
+	}
+	return &m
+}
+
+// member is a server that is a Node, and what the plan does to it.
+type member struct {
+	server *hcloud.Server
+	node   *corev1.Node
+
+	leaves  bool // it is stopped or deleted
+	ends    bool // it is deleted
+	returns bool // it is waited for
+}
+
+func (m member) inService() bool {
+	return m.server.Status == hcloud.ServerStatusRunning && fleet.Ready(m.node)
+}
+
+// Around returns a server's plan with the steps for its Node, if it has one.
+func (n *Nodes) Around(plan converge.Plan, server *hcloud.Server) converge.Plan {
+	m := member{server: server, node: fleet.NodeOf(server, n.all), leaves: plan.Has(converge.Stops) || plan.Ends(), ends: plan.Ends()}
+	if m.node == nil {
+		return plan
+	}
+	drained, begun := n.draining.Load(m.node.Name)
+	after, _ := plan.Record.(*hcloud.Server)
+	cordoned := m.leaves || begun || n.markOf(m.node) != nil
+	m.returns = !m.ends && cmp.Or(after, server).Status == hcloud.ServerStatusRunning && (cordoned || server.Status != hcloud.ServerStatusRunning)
+
+	s, steps := step{n, m}, slices.Clone(plan.Steps)
+	if m.leaves && drained != true {
+		steps = slices.Insert(steps, 0, converge.Step{Change: drainStep{s}, Effect: converge.Disrupts, Outside: true})
+	}
+	for i := range steps {
+		if m.leaves {
+			steps[i].Recover = append(slices.Clip(steps[i].Recover), converge.Step{Change: recoverStep{s}, Hidden: true})
+		}
+	}
+	if m.returns {
+		steps = append(steps, converge.Step{Change: readyStep{s}, Outside: true})
+	}
+	if m.returns && cordoned {
+		steps = append(steps, converge.Step{Change: uncordonStep{s}, Outside: true})
+	}
+	if m.ends {
+		steps = append(steps, converge.Step{Change: deleteStep{s}, Outside: true})
+	}
+	plan.Steps, plan.LeftOff = steps, plan.LeftOff || m.leaves && !m.inService()
+	return plan
+}
+
+// Prepare takes the finished plans, and refuses those that would wait in vain for another member of their group.
+func (n *Nodes) Prepare(groups map[string][]*hcloud.Server, outcomes []*converge.Outcome) error {
+	planned := map[int64]member{}
+	for _, o := range outcomes {
+		for _, s := range o.Plan.Steps {
+			if ours, is := s.Change.(interface{ subject() member }); is {
+				planned[o.Plan.Address.ID] = ours.subject()
+			}
+		}
+	}
+	var errs []error
+	for _, group := range slices.Sorted(maps.Keys(groups)) {
+		var members []member
+		for _, server := range groups[group] {
+			if node := fleet.NodeOf(server, n.all); node != nil {
+				members = append(members, cmp.Or(planned[server.ID], member{server: server, node: node}))
+			}
+		}
+		errs = append(errs, n.prepareGroup(members))
+	}
+	return errors.Join(errs...)
+}
+
+func (n *Nodes) prepareGroup(members []member) error {
+	for _, m := range members {
+		for _, peer := range members {
+			stoppedByFile := !peer.returns && !peer.ends && (peer.leaves || n.markOf(peer.node) != nil)
+			switch {
+			case !m.leaves, peer == m, stoppedByFile && !m.returns:
+			case m.inService() && (stoppedByFile || !peer.inService() && !peer.returns && !peer.ends):
+				return fmt.Errorf("%s is not taken out of service while %s of its group is off or not Ready", m.server.Name, peer.server.Name)
+			default:
+				n.peers[m.node.Name] = append(n.peers[m.node.Name], peer)
+			}
+		}
+	}
+	return nil
+}
+
+// Orphans returns the Nodes whose server an interrupted run has deleted.
+func (n *Nodes) Orphans(servers []*hcloud.Server) (orphans []*corev1.Node) {
+	for i := range n.all {
+		m := n.markOf(&n.all[i])
+		if m != nil && m.Delete && !slices.ContainsFunc(servers, func(s *hcloud.Server) bool { return fleet.NodeOf(s, n.all[i:i+1]) != nil }) {
+			orphans = append(orphans, &n.all[i])
+		}
+	}
+	return orphans
+}
