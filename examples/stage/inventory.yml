@@ -1,3 +1,3 @@
 plugin: hstage.hcloud.inventory
-stage: demo # the servers labelled stage=demo
+stage_file: stage.yaml
 allow_empty: true # site.yml creates them

@@ -41,3 +41,8 @@ load_balancers:
     network: main
     services: [{protocol: tcp, listen_port: 443, destination_port: 30443}]
     targets: [{servers: node, use_private_ip: true}]
+
+kubernetes:
+  context: ${stage}
+  manifests: [shop/]
+  autoscaler: autoscaler.yaml

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -236,12 +235,7 @@ func TestANamespaceGoesOnlyIfTheStageMadeIt(t *testing.T) {
 func TestDriftIsFoundWithOnlyTheRightToRead(t *testing.T) {
 	o := newWholeStage(t)
 	o.run(0, "up --yes --create-token-secret")
-	must(o.Typed.RbacV1().ClusterRoles().Create(t.Context(), &rbacv1.ClusterRole{
-		ObjectMeta: metav1.ObjectMeta{Name: "reader"}, Rules: []rbacv1.PolicyRule{{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"get", "list"}}},
-	}, create))
-	must(o.Typed.RbacV1().ClusterRoleBindings().Create(t.Context(), &rbacv1.ClusterRoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Name: "reader"}, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "reader"}, Subjects: []rbacv1.Subject{{Kind: "User", Name: "ci"}},
-	}, create))
+	o.run(0, "apply --context dev -f "+bed.Repo(t, "examples", "rights", "reader.yaml"))
 	config := must(clientcmd.LoadFromFile(o.Kubeconfig))
 	config.Contexts["dev"], config.AuthInfos["admin"].Impersonate = config.Contexts["test"], "ci"
 	bed.Must(t, clientcmd.WriteToFile(*config, o.Home+"/reader"))
@@ -252,11 +246,22 @@ func TestDriftIsFoundWithOnlyTheRightToRead(t *testing.T) {
 	cluster.Eventually(t, "the reader's rights", func() bool { return reader.Run(o.hstage, "plan", "--detailed-exitcode").Code == 0 })
 
 	must(o.Typed.CoreV1().ConfigMaps("default").Patch(t.Context(), "flags", types.MergePatchType, []byte(`{"data": {"colour": "blue"}}`), metav1.PatchOptions{}))
+	before := reader.json(0, "plan").Plan
+	o.edit(`{stage: "${stage}"}`, "{tier: one}")
+	one := reader.json(0, "plan").Plan
+	o.edit("tier: one", "tier: two")
+	bed.Equal(t, "ids for three configs of the autoscaler", len(slices.Compact(slices.Sorted(slices.Values([]string{before, one, reader.json(0, "plan").Plan})))), 3)
+	reader.run(0, "plan --rotate-tokens=hetzner")
 	o.edit("max: 4", "max: 5", "{rules: []}", "{rules: [{direction: in, protocol: icmp, source_ips: 0.0.0.0/0}]}")
 	bed.Mentions(t, reader.run(2, "plan --detailed-exitcode -o markdown").Stdout,
-		"! update firewall dev-nodes", "! update ConfigMap default/flags", "- colour: blue + colour: red", "! update Deployment kube-system/cluster-autoscaler", "the server did not check")
+		"! update firewall dev-nodes", "! update ConfigMap default/flags", "- colour: blue + colour: red", "! update Deployment kube-system/cluster-autoscaler", "+label tier=two", "the server did not check")
+	secrets := map[string]string{"secrets.HCLOUD_READ_TOKEN": "read-only-token", "secrets.KUBECONFIG_READER": string(must(os.ReadFile(o.Home + "/reader")))}
+	comment, passed := reader.workflow("drift.yaml", "plan", "pull_request", secrets)
+	bed.Mentions(t, comment, "### Stage `dev`", "update ConfigMap default/flags")
+	_, passedAtNight := reader.workflow("drift.yaml", "plan", "schedule", secrets)
 	o.run(0, "up --expect "+reader.json(0, "plan").Plan)
-	reader.run(0, "plan --detailed-exitcode")
+	_, passedAfterUp := reader.workflow("drift.yaml", "plan", "schedule", secrets)
+	bed.Equal(t, "the workflow passes in a pull request, on drift, and after up", []bool{passed, passedAtNight, passedAfterUp}, []bool{true, false, true})
 }
 
 func TestALongPlanFitsAComment(t *testing.T) {

@@ -7,10 +7,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aymanbagabas/go-udiff"
+
 	"github.com/hstage/hstage/pkg/console"
 	"github.com/hstage/hstage/pkg/kube/internal/apply"
+	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/spec"
 	"github.com/hstage/hstage/pkg/kube/internal/diff"
-	"github.com/hstage/hstage/pkg/kube/internal/secret"
 	"github.com/hstage/hstage/pkg/kube/internal/stageplan"
 	"github.com/hstage/hstage/pkg/stage"
 )
@@ -93,7 +95,7 @@ func (o stageOutput) planText(plan stageplan.Report, withID bool) string {
 	for _, r := range plan.Cluster.Results {
 		if r.Action != apply.Unchanged && r.Action != apply.Failed {
 			table.Add(cmp.Or(verbs[string(r.Action)], string(r.Action)), r.Kind, r.FullName(), r.Message)
-			below = append(below, changedLines(r, plan.Cluster.Secrets))
+			below = append(below, changedLines(r, plan))
 		}
 	}
 	var text strings.Builder
@@ -117,11 +119,22 @@ func (o stageOutput) planText(plan stageplan.Report, withID bool) string {
 }
 
 // changedLines returns the diff of an object that stays, with the values of Secrets masked.
-func changedLines(r apply.Result, secrets secret.Values) []string {
-	if r.Before == nil || r.After == nil {
-		return nil
+func changedLines(r apply.Result, plan stageplan.Report) (lines []string) {
+	switch {
+	case r.Before == nil || r.After == nil:
+	case r.Kind == "Secret" && r.Name == spec.ConfigSecret && plan.AutoscalerConfig != nil:
+		for _, change := range plan.AutoscalerConfig {
+			lines = append(append(lines, change.Name+":"), hunks(udiff.Unified("", "", change.Before, change.After))...)
+		}
+	default:
+		lines = hunks(diff.Unified("", r.Before, r.After, plan.Cluster.Secrets))
 	}
-	lines := strings.Split(strings.TrimSuffix(diff.Unified("", r.Before, r.After, secrets), "\n"), "\n")
+	return lines
+}
+
+// hunks returns the lines of a unified diff, without names and positions.
+func hunks(unified string) []string {
+	lines := strings.Split(strings.TrimSuffix(unified, "\n"), "\n")
 	lines = lines[min(3, len(lines)):] // the two names, and the first position
 	for i, line := range lines {
 		if strings.HasPrefix(line, "@@") {

@@ -13,6 +13,7 @@ import (
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/check"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/gather"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/install"
+	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/render"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/spec"
 	"github.com/hstage/hstage/pkg/kube/internal/manifest"
 	"github.com/hstage/hstage/pkg/stage"
@@ -59,13 +60,17 @@ func (a autoscaler) check(ctx context.Context, cloud *stage.Plan, manifests []ma
 }
 
 // plan is a dry run, or without a cluster only the check.
-func (a autoscaler) plan(ctx context.Context, cloud *stage.Plan, manifests []manifest.Object) (objects apply.Report, _ error) {
+// It also returns the changes to the config, which its Secret hides.
+func (a autoscaler) plan(ctx context.Context, cloud *stage.Plan, manifests []manifest.Object) (objects apply.Report, config []render.Change, _ error) {
 	plan, found, err := a.check(ctx, cloud, manifests)
 	if err == nil && a.cluster != nil {
 		objects, err = install.Apply(ctx, plan, a.cluster.optionsOutsideSet(api.DryRun))
 	}
+	if err == nil && objects.Changed() {
+		config, err = plan.ConfigChanges(false)
+	}
 	objects.Warnings = append(objects.Warnings, found.Messages(check.Warning)...)
-	return objects, err
+	return objects, config, err
 }
 
 // run checks again, since Hetzner has only now given the ids.

@@ -16,6 +16,7 @@ import (
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/install"
+	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/render"
 	"github.com/hstage/hstage/pkg/kube/internal/remedy"
 	"github.com/hstage/hstage/pkg/stage"
 	"github.com/hstage/hstage/pkg/stage/file"
@@ -52,6 +53,8 @@ type Options struct {
 type Report struct {
 	stage.Report
 	Cluster apply.Report
+	// AutoscalerConfig is what a plan changes inside the autoscaler's Secret, with the tokens masked.
+	AutoscalerConfig []render.Change
 	// NoCluster says why the cluster's part is left out, and what comes next.
 	NoCluster string
 }
@@ -118,7 +121,7 @@ func Make(ctx context.Context, f *file.File, opts Options) (*Plan, error) {
 		return p, remedy.Word(err, opts.Spelling)
 	}
 	if p.Plan == "" || p.Cluster.Changed() {
-		sum := sha256.Sum256(fmt.Append(nil, f.Stage, p.Plan, p.Cluster.Fingerprint()))
+		sum := sha256.Sum256(fmt.Append(nil, f.Stage, p.Plan, p.Cluster.Fingerprint(), p.AutoscalerConfig))
 		p.Plan = fmt.Sprintf("%x", sum[:4])
 	}
 	return p, nil
@@ -172,7 +175,7 @@ func (p *Plan) Execute(ctx context.Context) (Report, error) {
 
 // Refused returns the plan's report as it stands when the plan is not run.
 func (p *Plan) Refused() Report {
-	report := Report{p.Report.Report.Refused(), p.Cluster, p.NoCluster}
+	report := Report{Report: p.Report.Report.Refused(), Cluster: p.Cluster, NoCluster: p.NoCluster}
 	report.Warnings, report.Cluster.Results = slices.Clone(report.Warnings), slices.Clone(report.Cluster.Results)
 	for i, result := range report.Cluster.Results {
 		if result.Changed {

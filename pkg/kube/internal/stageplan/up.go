@@ -123,8 +123,9 @@ func (u *up) planManifests(ctx context.Context) error {
 }
 
 func (u *up) planAutoscaler(ctx context.Context) error {
-	objects, err := u.autoscaler.plan(ctx, u.cloud, u.manifests)
+	objects, config, err := u.autoscaler.plan(ctx, u.cloud, u.manifests)
 	u.add(objects, u.opts.Spelling)
+	u.AutoscalerConfig = config
 	u.autoscalerChanges, u.Cost.Pools = objects.Changed(), costOfPools(u.autoscaler.file, u.prices(ctx))
 	return err
 }

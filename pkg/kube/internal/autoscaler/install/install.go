@@ -13,15 +13,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/hstage/hstage/pkg/console"
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/local"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/write"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/gather"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/render"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/spec"
+	"github.com/hstage/hstage/pkg/kube/internal/fields"
 	"github.com/hstage/hstage/pkg/kube/internal/manifest"
 	"github.com/hstage/hstage/pkg/kube/internal/nodes/status"
 	"github.com/hstage/hstage/pkg/kube/internal/secret"
@@ -38,14 +40,14 @@ const controllerLag = 10 * time.Second
 func Apply(ctx context.Context, plan Plan, options apply.Options) (apply.Report, error) {
 	wait := options.Wait && !options.DryRun
 	options.Wait = false // the Pod is ready long before the autoscaler has shown that it works
-	report, err := write(ctx, plan, options)
+	report, err := applyObjects(ctx, plan, options)
 	if err == nil && wait {
 		err = status.Await(ctx, plan.facts.Client, plan.facts.File.Autoscaler, options)
 	}
 	return report, err
 }
 
-func write(ctx context.Context, plan Plan, options apply.Options) (apply.Report, error) {
+func applyObjects(ctx context.Context, plan Plan, options apply.Options) (apply.Report, error) {
 	client, file := plan.facts.Client, plan.facts.File
 	objects, err := plan.objects()
 	if err != nil {
@@ -78,6 +80,7 @@ func write(ctx context.Context, plan Plan, options apply.Options) (apply.Report,
 		return report, nil
 	}
 	deleted, err := apply.Delete(ctx, client, input(file, old), options)
+	report.Warnings = deleted.Warnings // the client's, so the earlier ones are among them
 	for _, result := range deleted.Results {
 		if result.Before = nil; result.Action == apply.Deleted {
 			result.Message = "holds a token, or an unsalted checksum of one"
@@ -99,7 +102,14 @@ func rotateHetznerToken(ctx context.Context, facts *gather.Facts, dryRun bool) (
 	ref := api.Secrets.In(settings.Namespace, settings.TokenSecret.Name)
 	ctx, release := console.Linger(ctx, api.WriteGrace)
 	defer release()
-	if _, err := facts.Client.Patch(ctx, ref, types.MergePatchType, content(facts.HetznerToken), api.Mode(dryRun)); err != nil {
+	request := write.Set{Ref: ref, Path: fields.At("data", settings.TokenSecret.Key), Value: base64.StdEncoding.EncodeToString([]byte(facts.HetznerToken))}
+	var err error
+	if dryRun {
+		_, err = local.NewCluster(ctx, facts.Client, ref.Namespace).Try(ctx, request)
+	} else {
+		_, err = request.Send(ctx, facts.Client, api.ForReal)
+	}
+	if err != nil {
 		message := redact.Secrets(err.Error(), secret.Mask, facts.HetznerToken, base64.StdEncoding.EncodeToString([]byte(facts.HetznerToken)))
 		return apply.Result{Ref: ref, Action: apply.Failed, Changed: api.Uncertain(err), Message: message}, fmt.Errorf("%s: %s", ref, message)
 	}
