@@ -238,3 +238,15 @@ func TestWhatOneResourceFreesAnotherTakes(t *testing.T) {
 		t.Run(name, c.test)
 	}
 }
+
+func TestATargetThatIsOutOfReachDoesNotPreventAdoption(t *testing.T) {
+	inWorld(t, sim.Options{PrivateTargetsStay: true}, func(w world) {
+		in := []sim.Attachment{{Network: "main"}}
+		w.cloud.Add(sim.Network{Name: "main"}, sim.Server{Name: "web", Networks: in}, sim.LoadBalancer{Name: "dev-lb", Networks: in})
+		w.mustByHand(
+			`POST /load_balancers/@load_balancers/dev-lb/actions/add_target {"type": "server", "server": {"id": @servers/web}, "use_private_ip": true}`,
+			`POST /servers/@servers/web/actions/detach_from_network {"network": @networks/main}`,
+		)
+		bed.Equal(w, "the run", w.must("load_balancers: {lb: {}}", stage.Options{Adopt: true}), []string{"updated dev-lb: set labels"})
+	})
+}

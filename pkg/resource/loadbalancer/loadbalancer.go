@@ -129,6 +129,7 @@ func (s Spec) lookUpLocation(d *draft) *hcloud.Location {
 
 // Update implements resource.Planner.
 func (s Spec) Update(d *draft) {
+	earlier := len(d.Steps) // its name and labels
 	if d.WarnIfElsewhere("location", d.Now.Location, s.Location); d.Now.Location != nil {
 		d.WarnIfOther("network_zone", string(d.Now.Location.NetworkZone), s.Zone)
 	}
@@ -155,7 +156,7 @@ func (s Spec) Update(d *draft) {
 	setPublic(d, public)
 	s.planAlgorithm(d)
 	changeType(d, wanted)
-	s.checkTargets(d)
+	s.checkTargets(d, len(d.Steps) > earlier)
 	checkWhole(d)
 }
 

@@ -189,12 +189,12 @@ func removeTarget(d *draft, t target, effect converge.Effect) {
 	})
 }
 
-// checkTargets refuses those that the balancer could not reach in the end.
-func (s Spec) checkTargets(d *draft) {
+// checkTargets refuses those that the balancer could not reach in the end. Those that are left alone count only if it changes.
+func (s Spec) checkTargets(d *draft, changes bool) {
 	if s.Network != nil && s.Network.Network != "" && len(d.Now.PrivateNet) == 0 {
 		return // the network's problem has been reported
 	}
-	if s.Targets == nil && d.Steps != nil {
+	if s.Targets == nil && changes {
 		resource.ListIfSeveral(d.View.View, hetzner.Servers, len(d.Now.Targets))
 		for _, t := range d.Now.Targets {
 			d.Problem("", checkTarget(d, t))
