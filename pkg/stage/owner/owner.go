@@ -5,6 +5,9 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/hstage/hstage/pkg/converge"
 	"github.com/hstage/hstage/pkg/hetzner"
 )
 
@@ -32,3 +35,58 @@ func MadeByCluster(e *hetzner.Entry) bool {
 	}
 	return e.Kind == hetzner.Volumes.Name && (e.Labels["managed-by"] == "csi-driver" || strings.HasPrefix(e.Name, "pvc-"))
 }
+
+// Entries lists the project's resources of each kind that a stage can own. An SSH key is the project's.
+func Entries(v *hetzner.View) (all []*hetzner.Entry) {
+	for _, kind := range []hetzner.AnyKind{
+		hetzner.Networks, hetzner.Firewalls, hetzner.PlacementGroups, hetzner.Servers, hetzner.Volumes, hetzner.PrimaryIPs, hetzner.FloatingIPs, hetzner.LoadBalancers,
+	} {
+		all = append(all, kind.Entries(v)...)
+	}
+	return all
+}
+
+// Holder returns what a volume or an IP is attached to. Its ID is 0 if there is none.
+func Holder(e *hetzner.Entry) converge.Address {
+	var server *hcloud.Server
+	switch r := e.Record.(type) {
+	case *hcloud.Volume:
+		server = r.Server
+	case *hcloud.FloatingIP:
+		server = r.Server
+	case *hcloud.PrimaryIP:
+		return converge.Address{Kind: r.AssigneeType, ID: r.AssigneeID}
+	}
+	return converge.Address{Kind: hetzner.Servers.Name, ID: cmp.Or(server, &hcloud.Server{}).ID}
+}
+
+// GoesWithHolder reports whether e is an IP that Hetzner deletes with the server or load balancer that has it.
+func GoesWithHolder(e *hetzner.Entry) bool {
+	ip, isIP := e.Record.(*hcloud.PrimaryIP)
+	return isIP && ip.AssigneeID != 0 && (ip.AutoDelete || ip.AssigneeType == hetzner.LoadBalancers.Name)
+}
+
+// Ties returns what can show whose a resource is: a server's networks, a load balancer's network and servers, or the Holder.
+func Ties(e *hetzner.Entry) (ties []converge.Address) {
+	switch r := e.Record.(type) {
+	case *hcloud.Server:
+		for _, n := range r.PrivateNet {
+			ties = append(ties, converge.Address{Kind: hetzner.Networks.Name, ID: n.Network.ID})
+		}
+	case *hcloud.LoadBalancer:
+		for _, n := range r.PrivateNet {
+			ties = append(ties, converge.Address{Kind: hetzner.Networks.Name, ID: n.Network.ID})
+		}
+		for _, t := range r.Targets {
+			if t.Server != nil {
+				ties = append(ties, converge.Address{Kind: hetzner.Servers.Name, ID: t.Server.Server.ID})
+			}
+		}
+	default:
+		ties = append(ties, Holder(e))
+	}
+	return ties
+}
+
+// Address returns what Holder and Ties know e by.
+func Address(e *hetzner.Entry) converge.Address { return converge.Address{Kind: e.Kind, ID: e.ID} }
