@@ -31,6 +31,9 @@ func labelOf(r route) string {
 	return routeLabelPrefix + strings.Replace(r.Destination.String(), "/", "-", 1)
 }
 
+// IsNoted reports whether a network's labels say that hstage has made a route to that destination.
+func IsNoted(n *hcloud.Network, r hcloud.NetworkRoute) bool { return n.Labels[labelOf(r)] != "" }
+
 // noteRoutes leaves labels with a note of just these routes.
 func noteRoutes(labels map[string]string, routes []route) {
 	maps.DeleteFunc(labels, func(key, _ string) bool { return strings.HasPrefix(key, routeLabelPrefix) })
@@ -90,10 +93,9 @@ func (s Spec) routes(d *draft, network netip.Prefix, subnets []subnet) (routes [
 // removeRoutes deletes those of ours that are no longer wanted, or were given another gateway by hand. The
 // labels change before any is added, so that an interrupted run leaves none of ours without one.
 func removeRoutes(d *draft, wanted []route) {
-	noted := func(r route) bool { return d.Now.Labels[labelOf(r)] != "" }
-	ours := slices.DeleteFunc(slices.Clone(wanted), func(r route) bool { return contains(d.Now.Routes, r) && !noted(r) })
+	ours := slices.DeleteFunc(slices.Clone(wanted), func(r route) bool { return contains(d.Now.Routes, r) && !IsNoted(d.Now, r) })
 	for _, old := range d.Now.Routes {
-		replaced := noted(old) && slices.ContainsFunc(wanted, func(r route) bool { return labelOf(r) == labelOf(old) })
+		replaced := IsNoted(d.Now, old) && slices.ContainsFunc(wanted, func(r route) bool { return labelOf(r) == labelOf(old) })
 		if contains(wanted, old) || !replaced && d.Now.Labels[labelOf(old)] != old.Gateway.String() {
 			continue
 		}

@@ -66,23 +66,33 @@ func ofBalancer(b *hcloud.LoadBalancer) []pointer {
 	return []pointer{{"IPv4", b.ID, hetzner.Addr(v4.IP), v4.DNSPtr}, {"IPv6", b.ID, hetzner.Addr(v6.IP), v6.DNSPtr}}
 }
 
+func pointersOf(owner any) []pointer {
+	switch r := owner.(type) {
+	case *hcloud.Server:
+		return ofServer(r)
+	case *hcloud.LoadBalancer:
+		return ofBalancer(r)
+	case *hcloud.PrimaryIP:
+		return []pointer{newPointer(familyOf(r.Type), r.ID, r.IP, r.DNSPtr)}
+	case *hcloud.FloatingIP:
+		return []pointer{newPointer(familyOf(r.Type), r.ID, r.IP, r.DNSPtr)}
+	}
+	return nil
+}
+
 func familyOf[T ~string](kind T) string { return strings.Replace(string(kind), "ip", "IP", 1) }
 
 // Plan implements converge.Resource.
 func (s Spec) Plan(v *converge.View) (converge.Plan, error) {
 	switch s.Kind {
 	case hetzner.Servers.Name:
-		return plan(v, s, hetzner.Servers, ofServer)
+		return plan(v, s, hetzner.Servers)
 	case hetzner.LoadBalancers.Name:
-		return plan(v, s, hetzner.LoadBalancers, ofBalancer)
+		return plan(v, s, hetzner.LoadBalancers)
 	case hetzner.PrimaryIPs.Name:
-		return plan(v, s, hetzner.PrimaryIPs, func(ip *hcloud.PrimaryIP) []pointer {
-			return []pointer{newPointer(familyOf(ip.Type), ip.ID, ip.IP, ip.DNSPtr)}
-		})
+		return plan(v, s, hetzner.PrimaryIPs)
 	default:
-		return plan(v, s, hetzner.FloatingIPs, func(ip *hcloud.FloatingIP) []pointer {
-			return []pointer{newPointer(familyOf(ip.Type), ip.ID, ip.IP, ip.DNSPtr)}
-		})
+		return plan(v, s, hetzner.FloatingIPs)
 	}
 }
 
@@ -90,7 +100,7 @@ type outline struct {
 	Hosts map[string]string `json:"dns_ptr"`
 }
 
-func plan[T any](v *converge.View, s Spec, kind hetzner.Kind[T], pointersOf func(*T) []pointer) (converge.Plan, error) {
+func plan[T any](v *converge.View, s Spec, kind hetzner.Kind[T]) (converge.Plan, error) {
 	host := strings.TrimSuffix(s.Host, ".")
 	if !hetzner.IsHostName(host) {
 		return converge.Plan{}, converge.About("dns_ptr", hetzner.Invalid("dns_ptr", "%q is not a valid host name", s.Host))
@@ -108,7 +118,7 @@ func plan[T any](v *converge.View, s Spec, kind hetzner.Kind[T], pointersOf func
 		p.Claims = append(p.Claims, converge.Claim{What: fmt.Sprintf("the PTR record of %s %d", have.family, have.id), Key: "dns_ptr", Code: hcloud.ErrorCodeConflict})
 		if !have.is(host) {
 			before.Hosts[have.family], after.Hosts[have.family] = have.host, host
-			p.Steps = append(p.Steps, converge.Step{Change: change[T]{kind, entry.ID, pointersOf, have.family, host}})
+			p.Steps = append(p.Steps, converge.Step{Change: change[T]{kind, entry.ID, have.family, host}})
 		}
 	}
 	return p, nil
@@ -118,14 +128,13 @@ func plan[T any](v *converge.View, s Spec, kind hetzner.Kind[T], pointersOf func
 type change[T any] struct {
 	kind         hetzner.Kind[T]
 	id           int64
-	pointersOf   func(*T) []pointer
 	family, host string
 }
 
 func (c change[T]) String() string { return fmt.Sprintf("point the %s at %s", c.family, c.host) }
 
 func (c change[T]) in(owner *T) pointer {
-	pointers := c.pointersOf(owner)
+	pointers := pointersOf(owner)
 	if at := slices.IndexFunc(pointers, func(p pointer) bool { return p.family == c.family }); at >= 0 {
 		return pointers[at]
 	}

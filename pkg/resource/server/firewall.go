@@ -11,15 +11,15 @@ import (
 	"github.com/hstage/hstage/pkg/hetzner"
 )
 
-// appliedDirectly tells a firewall that was applied to the server from one that only a selector applies.
-func appliedDirectly(appliedTo []hcloud.FirewallResource, server int64) bool {
+// AppliedDirectly tells a firewall that was applied to the server from one that only a selector applies.
+func AppliedDirectly(appliedTo []hcloud.FirewallResource, server int64) bool {
 	return slices.ContainsFunc(appliedTo, func(r hcloud.FirewallResource) bool {
 		return r.Type == hcloud.FirewallResourceTypeServer && r.Server != nil && r.Server.ID == server
 	})
 }
 
 func appliedBySelector(firewall *hcloud.Firewall, server int64) bool {
-	return slices.ContainsFunc(firewall.AppliedTo, func(r hcloud.FirewallResource) bool { return appliedDirectly(r.AppliedToResources, server) })
+	return slices.ContainsFunc(firewall.AppliedTo, func(r hcloud.FirewallResource) bool { return AppliedDirectly(r.AppliedToResources, server) })
 }
 
 func hasFirewall(firewalls []*hcloud.Firewall, firewall *hcloud.Firewall) bool {
@@ -44,7 +44,7 @@ func planFirewalls(f facts, d *draft) error {
 	var apply, remove []edit
 	for _, firewall := range f.firewalls {
 		// With new labels a selector may no longer match the server.
-		if appliedDirectly(firewall.AppliedTo, f.server.ID) || !relabelled && !f.want.DirectFirewalls && hasFirewall(f.appliedFirewalls, firewall) {
+		if AppliedDirectly(firewall.AppliedTo, f.server.ID) || !relabelled && !f.want.DirectFirewalls && hasFirewall(f.appliedFirewalls, firewall) {
 			continue
 		}
 		if !d.before.public() && !d.after.public() {
@@ -56,7 +56,7 @@ func planFirewalls(f facts, d *draft) error {
 		if hasFirewall(f.firewalls, firewall) {
 			continue
 		}
-		direct := appliedDirectly(firewall.AppliedTo, f.server.ID)
+		direct := AppliedDirectly(firewall.AppliedTo, f.server.ID)
 		if direct {
 			remove = append(remove, edit{action: removeFirewall{firewall}})
 		}
@@ -92,7 +92,7 @@ func (a applyFirewall) String() string { return "apply firewall " + a.firewall.N
 // done asks the firewall, as the server's record also lists those that a selector applies.
 func (a applyFirewall) done(s seen) bool {
 	firewall := hetzner.Firewalls.WithID(s.view, s.ids.Of(a.firewall.ID))
-	return firewall != nil && appliedDirectly(firewall.AppliedTo, s.ID)
+	return firewall != nil && AppliedDirectly(firewall.AppliedTo, s.ID)
 }
 
 func (a applyFirewall) send(ctx context.Context, j *converge.Job, s *hcloud.Server) (converge.Sent, error) {
