@@ -7,6 +7,7 @@ import (
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	"github.com/hetznercloud/hcloud-go/v2/hcloud/schema"
+	"github.com/shopspring/decimal"
 
 	"github.com/hstage/hstage/pkg/hetzner"
 )
@@ -45,6 +46,11 @@ func (l List) Of(record any) Cost {
 		return parse(l.floatingIP(r))
 	case *hcloud.LoadBalancer:
 		return parse(l.loadBalancer(r))
+	case *hcloud.Image:
+		if r.Type == hcloud.ImageTypeSnapshot { // a backup is in its server's price
+			perGB := parse(l.Image.PricePerGBMonth.Net)
+			return Cost{perGB.amount.Mul(decimal.NewFromFloat32(r.ImageSize)), perGB.unknown || r.ImageSize == 0} // it has no size while it is made
+		}
 	}
 	return Cost{}
 }
