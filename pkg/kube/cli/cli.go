@@ -62,8 +62,11 @@ func runCommand(ctx context.Context, args []string, stdin io.Reader, stdout, std
 	}
 	if !s.printedJSON && command.Annotations[reportsJSON] != "" && asksForJSON(args) {
 		var document any = newDocument(nil, err)
-		if command.Annotations[reportsJSON] == reportsStage {
+		switch command.Annotations[reportsJSON] {
+		case reportsStage:
 			document = newStageDocument(stageplan.Report{Report: stage.NewReport("")}, err)
+		case reportsStages:
+			document = failedStagesDocument(err)
 		}
 		_ = s.printJSON(document)
 	}
@@ -116,7 +119,7 @@ func rootCommand(s *streams, c cluster) *cobra.Command {
 	root.SetOut(s.stdout)
 	root.SetErr(s.stderr)
 	c.flags.AddFlags(root.PersistentFlags())
-	root.AddCommand(planCommand(s, c), upCommand(s, c), downCommand(s, c), schemaCommand(s))
+	root.AddCommand(planCommand(s, c), upCommand(s, c), downCommand(s, c), importCommand(s), stagesCommand(s), schemaCommand(s))
 	root.AddCommand(applyCommand(s, c), diffCommand(s, c), deleteCommand(s, c), strategiesCommand(s), autoscalerCommand(s, c), optionsCommand())
 	c.addCompletions(root)
 	return root
