@@ -87,7 +87,7 @@ func Lookup[T any](v *View, key string, read func(context.Context, *Client) (T, 
 // All returns the resources that match filter, which may be nil, in order of id. The caller must not change the list.
 func (k Kind[T]) All(v *View, filter url.Values) []*T {
 	filter = withoutEmpty(filter)
-	return Lookup(v, k.Name+"?"+filter.Encode(), func(ctx context.Context, c *Client) ([]*T, error) {
+	return Lookup(v, k.listKey(filter), func(ctx context.Context, c *Client) ([]*T, error) {
 		items, err := k.List(ctx, c, filter)
 		if err != nil {
 			return nil, fmt.Errorf("listing the %ss: %w", strings.ReplaceAll(k.Name, "_", " "), err)
@@ -133,12 +133,17 @@ func (k Kind[T]) Named(v *View, name string) *T {
 }
 
 // Listed reports whether lookups of this kind are answered from its whole list.
-func (k Kind[T]) Listed(v *View) bool {
+func (k Kind[T]) Listed(v *View) bool { return v.Bulk || v.asked(k.listKey(nil)) }
+
+// asked reports whether a lookup has been answered, or will be in this round.
+func (v *View) asked(key string) bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	_, known := v.known[k.Name+"?"]
-	return known || v.Bulk || v.unread[k.Name+"?"] != nil
+	_, known := v.known[key]
+	return known || v.unread[key] != nil
 }
+
+func (k Kind[T]) listKey(filter url.Values) string { return k.Name + "?" + filter.Encode() }
 
 // Keep adds a record that came with another reply, so that WithID need not read it.
 func (k Kind[T]) Keep(p *Project, item *T) {

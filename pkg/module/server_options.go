@@ -36,7 +36,7 @@ var serverOptions = []ansible.Option{
 	{Name: "upgrade_disk", Type: ansible.Bool, Default: false,
 		Doc: "Grow the disk in a resize. The server can then never go back to a smaller type."},
 	{Name: "image", Type: ansible.Str,
-		Doc: "Needed to create or rebuild. A name resolves for the server type's architecture; a snapshot goes by id."},
+		Doc: "Needed to create or rebuild. An id, a name, or a label selector or description, which picks the newest available snapshot for the server type's architecture."},
 	{Name: "image_allow_deprecated", Type: ansible.Bool, Default: false, Aliases: []string{"allow_deprecated_image"},
 		Doc: "Use a deprecated image with a warning, instead of failing."},
 	{Name: "location", Type: ansible.Str,

@@ -75,8 +75,9 @@ DOCUMENTATION:
       description: The server's id. An unknown one fails, unless C(state) is C(absent).
       type: int
     image:
-      description: Needed to create or rebuild. A name resolves for the server type's
-        architecture; a snapshot goes by id.
+      description: Needed to create or rebuild. An id, a name, or a label selector
+        or description, which picks the newest available snapshot for the server type's
+        architecture.
       type: str
     image_allow_deprecated:
       aliases:
@@ -198,8 +199,9 @@ DOCUMENTATION:
           description: The server's id. An unknown one fails, unless C(state) is C(absent).
           type: int
         image:
-          description: Needed to create or rebuild. A name resolves for the server
-            type's architecture; a snapshot goes by id.
+          description: Needed to create or rebuild. An id, a name, or a label selector
+            or description, which picks the newest available snapshot for the server
+            type's architecture.
           type: str
         image_allow_deprecated:
           aliases:

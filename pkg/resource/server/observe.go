@@ -26,7 +26,8 @@ type facts struct {
 	history   history        // read only if the plan depends on it
 
 	serverType *hcloud.ServerType
-	image      *hcloud.Image
+	image      *hcloud.Image // what a creation or a rebuild installs
+	picked     *hcloud.Image // otherwise, the snapshot that a selector or a description stands for now
 	location   *hcloud.Location
 	locations  []*hcloud.Location // the fallbacks, or without any location all; none leaves it to Hetzner
 	sshKeys    []*hcloud.SSHKey
@@ -107,34 +108,23 @@ func distinct[T any](kind hetzner.Kind[T], items []*T) []*T {
 
 func observeTypeAndImage(v *converge.View, f *facts) (err error) {
 	var problems converge.Problems
-	answered := v.Watch()
 	// A type that is no longer sold cannot be looked up, but servers keep it.
 	if f.server == nil || !hetzner.RefersTo(f.want.Type, f.server.ServerType.ID, f.server.ServerType.Name) {
 		f.serverType, err = converge.One(v, hetzner.ServerTypes, f.want.Type)
 		problems.Add("server_type", err)
 	}
-	if f.want.Image == "" || f.server != nil && f.want.State != Rebuild {
-		return problems.Err()
-	}
-	named := hetzner.Images.All(v.View, url.Values{"name": {f.want.Image}, "include_deprecated": {"true"}})
-	if !answered() {
-		return nil
-	}
-	serverType := cmp.Or(f.serverType, &hcloud.ServerType{})
-	if f.server != nil {
-		serverType = f.server.ServerType
-	}
-	// One of another architecture is kept if there is no better, for the plan to refuse by name.
-	for _, image := range named {
-		if image.Name == f.want.Image && (f.image == nil || image.Architecture == serverType.Architecture) {
-			f.image = image
+	switch {
+	case f.want.Image == "":
+	case f.server == nil:
+		f.image, err = hetzner.FindImage(v.View, f.want.Image, cmp.Or(f.serverType, &hcloud.ServerType{}).Architecture)
+		problems.Add("image", err)
+	case f.want.State == Rebuild:
+		f.image, err = hetzner.FindImage(v.View, f.want.Image, f.server.ServerType.Architecture)
+		problems.Add("image", err)
+	case hetzner.MayPickSnapshot(f.want.Image, f.server.Image):
+		if found := hetzner.MatchImages(v.View, f.want.Image, f.server.ServerType.Architecture).Images; found != nil && found[0].Name == "" {
+			f.picked = found[0]
 		}
-	}
-	if f.image == nil {
-		f.image = hetzner.Images.WithID(v.View, hetzner.ParseID(f.want.Image))
-	}
-	if f.image == nil && answered() {
-		problems.Add("image", hetzner.Images.Missing(f.want.Image, hetzner.Images.All(v.View, url.Values{"type": {"system", "app"}})...))
 	}
 	return problems.Err()
 }

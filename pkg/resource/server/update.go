@@ -95,8 +95,8 @@ func warnOfUnapplied(f facts, d *draft) error {
 	if named != "" && !slices.ContainsFunc(places, func(ref string) bool { return hetzner.RefersTo(ref, have.Location.ID, have.Location.Name) }) {
 		differs("server %q is in %s, not in %s; a location applies only at creation", d.after.Name, have.Location.Name, named)
 	}
-	if want.Image != "" && want.State != Rebuild && have.Image != nil && !hetzner.RefersTo(want.Image, have.Image.ID, have.Image.Name) {
-		differs("server %q has the image %s, not %s; an image applies only at creation and in a rebuild", d.after.Name, hetzner.ImageTitle(have.Image), want.Image)
+	if has, wanted := otherImage(f); wanted != "" {
+		differs("server %q has %s, not %s; an image applies only at creation and in a rebuild", d.after.Name, has, wanted)
 	}
 	if want.NoteUserData && hasOtherUserData(f) {
 		differs("server %q was made with other user data; user data applies only at creation", d.after.Name)
@@ -106,4 +106,23 @@ func warnOfUnapplied(f facts, d *draft) error {
 			d.after.Name, have.PrimaryDiskSize, have.ServerType.Disk, have.ServerType.Name)
 	}
 	return nil
+}
+
+// otherImage spells the server's image and the wanted one, if they are known to differ.
+func otherImage(f facts) (has, wanted string) {
+	ref, image := f.want.Image, f.server.Image
+	if has = "an image that was deleted"; image != nil {
+		has = "the image " + hetzner.ImageTitle(image)
+	}
+	switch {
+	case ref == "" || f.want.State == Rebuild:
+	case f.picked != nil:
+		if image == nil || image.ID != f.picked.ID {
+			return has, fmt.Sprintf("%s, which %q picks now", hetzner.ImageTitle(f.picked), ref)
+		}
+	case image == nil, image.IsDeleted() && hetzner.MayPickSnapshot(ref, image): // there is none to get instead
+	case !hetzner.RefersTo(ref, image.ID, image.Name):
+		return has, ref
+	}
+	return "", ""
 }

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"net"
 	"strings"
@@ -18,6 +19,7 @@ import (
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/observe"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/render"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/spec"
+	"github.com/hstage/hstage/test/bed"
 	"github.com/hstage/hstage/test/bed/simtest"
 )
 
@@ -206,6 +208,8 @@ error f:6: unknown image "ubuntu-24.4" for amd64; did you mean ubuntu-24.04?`,
 	{"no snapshot for Arm", edits{"cx23", "cax11", "ubuntu-24.04", "os=micro"}, nil, "error no image for the architecture arm64 ... os=micro is for amd64 only"},
 	{"an id of another architecture", edits{"ubuntu-24.04", "5002"}, nil, "error no image for the architecture amd64 ... 5002 is for arm64 only"},
 	{"no selector at all", edits{"ubuntu-24.04", "Ubuntu (new)"}, nil, "error unknown image"},
+	{"a description", edits{"ubuntu-24.04", "newest"}, nil, ""},
+	{"a description of another architecture", edits{"cx23", "cax11", "ubuntu-24.04", "newest"}, nil, "error newest is for amd64 only"},
 	{"an unfinished snapshot", edits{"ubuntu-24.04", "os=unfinished"}, nil, "error unknown image"},
 	{"a snapshot of a larger disk", edits{"ubuntu-24.04", "os=large"}, nil, "error needs a disk of 80 GB"},
 	{"a deprecated image", edits{"ubuntu-24.04", "debian-11"}, nil, "warning image \"debian-11\" is deprecated"},
@@ -368,6 +372,11 @@ error f:6: unknown image "ubuntu-24.4" for amd64; did you mean ubuntu-24.04?`,
 	{"Cilium's taint", edits{"max: 5", "max: 5, taints: ['node.cilium.io/agent-not-ready:NoExecute']"}, nil, "warning move it to startup_taints"},
 	{"lost built-in arguments", edits{server, server + "\n  agent_config: {kubelet-arg: [v=2]}"}, nil, "error keep the kubelet argument cloud-provider=external"},
 	{
+		"a description offline", edits{"network: demo", "network: 1", "nodes", "2", "ops", "3", "ubuntu-24.04", "base of May"},
+		func(f *Facts) { f.Offline, f.Project, f.Cluster = true, nil, nil },
+		`error f:6: --offline cannot look up the snapshot "base of May"`,
+	},
+	{
 		"names and open versions offline", edits{"ops", "7", "cx23", "cax11", "ubuntu-24.04", "{amd64: a}"},
 		func(f *Facts) { f.Offline, f.Project, f.Cluster, f.ClusterVersion = true, nil, nil, "" },
 		"error set autoscaler.version\nerror set k3s.version\nerror cannot look up hetzner.network\nerror cannot look up hetzner.firewall\nerror architecture arm64",
@@ -392,6 +401,26 @@ func TestFindings(t *testing.T) {
 			assertFindings(t, Run(facts).Findings, test.want)
 		})
 	}
+}
+
+func TestOnlyADescriptionIsRenderedAsAnID(t *testing.T) {
+	pools := "max: 5}\n  - {name: a, server_type: cx23, location: fsn1, max: 1, image: k3s}\n  - {name: b, server_type: cx23, location: fsn1, max: 1, image: os=micro}"
+	parsed, problems := spec.Parse("f", []byte(strings.NewReplacer("ubuntu-24.04", "{amd64: newest, arm64: debian-13}", "max: 5}", pools).Replace(file)))
+	bed.Must(t, problems)
+	found, err := observe.ReadProject(t.Context(), hetzner.NewProject(project(t)), parsed)
+	bed.Must(t, err)
+	report := Run(Facts{File: parsed, Token: "K10abc::node:marker", Project: found, ClusterVersion: "v1.34.3+k3s1"})
+	bed.Must(t, report.Err())
+	data, err := report.Setup.Config()
+	bed.Must(t, err)
+	config, err := render.ParseConfig(data)
+	bed.Must(t, err)
+	id := func(description string) string {
+		return fmt.Sprint(found.Matches[observe.ImageRef{Text: description, Architecture: "x86"}].Images[0].ID)
+	}
+	bed.Equal(t, "the file's images", config.Images, spec.Image{AMD64: id("newest"), ARM64: "debian-13"})
+	bed.Equal(t, "a pool's description", config.Groups["demo-a"].Images.AMD64, id("k3s"))
+	bed.Equal(t, "a pool's selector", config.Groups["demo-b"].Images.AMD64, "os=micro")
 }
 
 func assertFindings(t *testing.T, got []Finding, want string) {

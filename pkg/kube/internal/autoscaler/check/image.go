@@ -38,7 +38,7 @@ func imageOf(f *findings, index int, architecture hcloud.Architecture) (key stri
 
 func poolImage(f *findings, p *observe.Project, index int, serverType *hcloud.ServerType, unchanged bool) {
 	key, ref := imageOf(f, index, serverType.Architecture)
-	matches := p.Matches[ref]
+	matches := p.Matches[ref].Images
 	if ref.Text == "" {
 		return
 	}
@@ -53,7 +53,7 @@ func poolImage(f *findings, p *observe.Project, index int, serverType *hcloud.Se
 		f.errorf(key, "%v; choose another image or server type", err)
 	case isForRKE2(image):
 		f.errorf(key, "image %s is a snapshot for RKE2, which lacks k3s' SELinux policy; select one with %s=k3s", ref.Text, distroLabel)
-	case slices.ContainsFunc(matches, isForRKE2):
+	case slices.ContainsFunc(matches, isForRKE2) && !p.Matches[ref].ByDescription:
 		f.errorf(key, "image %s also selects snapshots for RKE2, and the autoscaler takes whichever is newest; add %s=k3s to the selector", ref.Text, distroLabel)
 	case notice != "":
 		f.record(ended && !unchanged, key, "%s; choose a newer one", notice)
@@ -67,7 +67,7 @@ func unknownImage(f *findings, p *observe.Project, index int) {
 	pool := f.file.Pools[index]
 	images := f.file.ImageOf(pool)
 	for architecture := range architectures {
-		if len(p.Matches[observe.ImageRef{Text: images.For(architecture), Architecture: architecture}]) > 0 {
+		if len(p.Matches[observe.ImageRef{Text: images.For(architecture), Architecture: architecture}].Images) > 0 {
 			return
 		}
 	}
@@ -79,8 +79,8 @@ func unknownImage(f *findings, p *observe.Project, index int) {
 
 func missingImage(f *findings, p *observe.Project, key string, ref observe.ImageRef, pool spec.Pool) {
 	wanted := architectures[ref.Architecture]
-	for other, matches := range p.Matches {
-		if other.Text == ref.Text && len(matches) > 0 {
+	for other, match := range p.Matches {
+		if matches := match.Images; other.Text == ref.Text && len(matches) > 0 {
 			f.errorf(key, "no image for the architecture %s of pool %s (%s): %s is for %s only; set %s to one that is",
 				wanted, pool.Name, pool.ServerType, ref.Text, architectures[matches[0].Architecture], key)
 			return
@@ -93,5 +93,5 @@ func missingImage(f *findings, p *observe.Project, key string, ref observe.Image
 		}
 	}
 	f.errorf(key, "unknown image %q for %s%s", ref.Text, wanted,
-		cmp.Or(suggest.Hint(ref.Text, names), "; give a name such as ubuntu-24.04, an id, or the labels of a snapshot"))
+		cmp.Or(suggest.Hint(ref.Text, names), "; give a name such as ubuntu-24.04, an id, or the description or labels of an available snapshot"))
 }

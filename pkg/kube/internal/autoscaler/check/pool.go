@@ -43,7 +43,7 @@ func pools(f *findings, facts Facts, network *hcloud.Network) {
 			unknownImage(f, p, i)
 			continue
 		}
-		poolImage(f, p, i, serverType, unchanged && f.file.ImageOf(pool) == cmp.Or(installed.Config.Groups[f.file.Group(pool)].Images, installed.Config.Images))
+		poolImage(f, p, i, serverType, unchanged && p.Resolved(f.file.ImageOf(pool)) == cmp.Or(installed.Config.Groups[f.file.Group(pool)].Images, installed.Config.Images))
 		// The autoscaler would believe this label, and the kubelet would correct it.
 		const label = "kubernetes.io/arch"
 		if value, given := f.file.Node(pool).Labels[label]; given && value != architectures[serverType.Architecture] {

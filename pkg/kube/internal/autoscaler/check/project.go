@@ -29,6 +29,10 @@ func references(f *findings, p *observe.Project, setup *render.Setup) *hcloud.Ne
 	} else if key := find(f, "hetzner.ssh_key", "SSH key", hetzner.SSHKeys, p.SSHKeys, h.SSHKey); key != nil {
 		setup.SSHKey = key.ID
 	}
+	setup.Images = map[spec.Image]spec.Image{}
+	for _, pool := range f.file.Pools {
+		setup.Images[f.file.ImageOf(pool)] = p.Resolved(f.file.ImageOf(pool))
+	}
 	return network
 }
 
@@ -48,7 +52,10 @@ func offline(f *findings, setup *render.Setup) {
 		if strings.HasPrefix(pool.ServerType, "cax") {
 			architecture = hcloud.ArchitectureARM
 		}
-		imageOf(f, i, architecture)
+		key, image := imageOf(f, i, architecture)
+		if _, err := hetzner.ParseSelector(image.Text); err != nil && image.Text != "" { // ids and names parse too
+			f.errorf(key, "--offline cannot look up the snapshot %q; give its id or a label selector", image.Text)
+		}
 		if pool.PlacementGroup != "" {
 			placementGroupRoom(f, pool.PlacementGroup, 0, func(other spec.Pool) bool { return other.PlacementGroup == pool.PlacementGroup })
 		}

@@ -5,8 +5,8 @@ package observe
 import (
 	"context"
 	"net"
-	"net/url"
 	"slices"
+	"strconv"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
@@ -27,7 +27,7 @@ type Project struct {
 	LoadBalancers   []*hcloud.LoadBalancer
 
 	// Matches has the images that each reference finds, newest first. The autoscaler takes the first.
-	Matches map[ImageRef][]*hcloud.Image
+	Matches map[ImageRef]hetzner.ImageMatch
 }
 
 // ImageRef is an image as the file names it for an architecture. An id may be of another one.
@@ -45,8 +45,8 @@ func ReadProject(ctx context.Context, project *hetzner.Project, file *spec.File)
 			Networks: hetzner.Networks.All(v, nil), Firewalls: hetzner.Firewalls.All(v, nil), SSHKeys: hetzner.SSHKeys.All(v, nil),
 			PlacementGroups: hetzner.PlacementGroups.All(v, nil), Locations: hetzner.Locations.All(v, nil),
 			ServerTypes: hetzner.ServerTypes.All(v, nil), Servers: hetzner.Servers.All(v, nil), LoadBalancers: hetzner.LoadBalancers.All(v, nil),
-			Images:  hetzner.Images.All(v, url.Values{"type": {"system", "app"}, "include_deprecated": {"true"}}),
-			Matches: map[ImageRef][]*hcloud.Image{},
+			Images:  hetzner.OwnImages(v),
+			Matches: map[ImageRef]hetzner.ImageMatch{},
 		}
 		if file == nil || !listed() {
 			return
@@ -54,7 +54,7 @@ func ReadProject(ctx context.Context, project *hetzner.Project, file *spec.File)
 		for _, pool := range file.Pools {
 			for _, architecture := range []hcloud.Architecture{hcloud.ArchitectureX86, hcloud.ArchitectureARM} {
 				if ref := (ImageRef{file.ImageOf(pool).For(architecture), architecture}); ref.Text != "" {
-					p.Matches[ref] = findImages(v, p.Images, ref)
+					p.Matches[ref] = hetzner.MatchImages(v, ref.Text, architecture)
 				}
 			}
 		}
@@ -65,28 +65,16 @@ func ReadProject(ctx context.Context, project *hetzner.Project, file *spec.File)
 	return p, nil
 }
 
-// findImages tries a reference as the autoscaler does: as an id, as a name, then as a selector.
-func findImages(v *hetzner.View, named []*hcloud.Image, ref ImageRef) []*hcloud.Image {
-	if id := hetzner.ParseID(ref.Text); id > 0 {
-		if image := hetzner.Images.WithID(v, id); image != nil {
-			return []*hcloud.Image{image}
+// Resolved returns images with an id in place of each description, which the autoscaler cannot look up.
+func (p *Project) Resolved(images spec.Image) spec.Image {
+	resolve := func(architecture hcloud.Architecture) string {
+		ref := ImageRef{images.For(architecture), architecture}
+		if match := p.Matches[ref]; match.ByDescription {
+			return strconv.FormatInt(match.Images[0].ID, 10)
 		}
-		return nil
+		return ref.Text
 	}
-	for _, image := range named {
-		if image.Name == ref.Text && image.Architecture == ref.Architecture {
-			return []*hcloud.Image{image}
-		}
-	}
-	query := url.Values{"type": {"snapshot"}, "status": {"available"}, "architecture": {string(ref.Architecture)}, "label_selector": {ref.Text}}
-	return hetzner.Lookup(v, "snapshots?"+query.Encode(), func(ctx context.Context, client *hetzner.Client) ([]*hcloud.Image, error) {
-		snapshots, err := hetzner.Images.List(ctx, client, query)
-		if hcloud.IsError(err, hcloud.ErrorCodeInvalidInput) { // the text is no selector either
-			return nil, nil
-		}
-		slices.SortStableFunc(snapshots, func(a, b *hcloud.Image) int { return b.Created.Compare(a.Created) })
-		return snapshots, err
-	})
+	return spec.Image{AMD64: resolve(hcloud.ArchitectureX86), ARM64: resolve(hcloud.ArchitectureARM)}
 }
 
 // ServerAt returns the server that has an address, in public or in the network, or nil.

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -115,7 +116,7 @@ func (s Setup) Config() ([]byte, error) {
 }
 
 func (s Setup) config(packAbove int) ([]byte, error) {
-	config := Config{Images: s.File.Hetzner.Image, Groups: map[string]GroupConfig{}, Salt: s.Salt}
+	config := Config{Images: cmp.Or(s.Images[s.File.Hetzner.Image], s.File.Hetzner.Image), Groups: map[string]GroupConfig{}, Salt: s.Salt}
 	var errs []error
 	for i, pool := range s.File.Pools {
 		userData, err := s.UserData(pool)
@@ -132,7 +133,7 @@ func (s Setup) config(packAbove int) ([]byte, error) {
 		node := s.File.Node(pool)
 		config.Groups[s.File.Group(pool)] = GroupConfig{
 			UserData: userData, Labels: node.Labels, Taints: append([]spec.Taint{}, node.Taints...),
-			PlacementGroup: pool.PlacementGroup, Images: pool.Image, Subnet: pool.Subnet, ServerLabels: pool.ServerLabels,
+			PlacementGroup: pool.PlacementGroup, Images: cmp.Or(s.Images[pool.Image], pool.Image), Subnet: pool.Subnet, ServerLabels: pool.ServerLabels,
 		}
 	}
 	data, err := json.Marshal(config)

@@ -27,7 +27,8 @@ type Setup struct {
 	Registries string
 	Files      []cloudinit.File
 
-	Network, Firewall, SSHKey int64 // 0 for none
+	Network, Firewall, SSHKey int64                     // 0 for none
+	Images                    map[spec.Image]spec.Image // what is rendered in place of the file's
 	Autoscaler                release.Version
 	K3sVersion, K3sChannel    string
 	IPFamilies                []string // none means IPv4

@@ -55,7 +55,7 @@ type Hetzner struct {
 	Network         string `yaml:"network" required:"true" doc:"The cluster's private network, by name or id."`
 	Firewall        string `yaml:"firewall" doc:"A name or id. Unused without a public address."`
 	SSHKey          string `yaml:"ssh_key" doc:"A name or id. Without one, Hetzner mails a root password per server, to be changed before any login."`
-	Image           Image  `yaml:"image" required:"true" doc:"Ubuntu, Debian or MicroOS: a name, id or label selector (the newest snapshot), or one per architecture."`
+	Image           Image  `yaml:"image" required:"true" doc:"Ubuntu, Debian or MicroOS: a name, an id, or a label selector or description (the newest snapshot), or one per architecture."`
 	PublicIPv4      bool   `yaml:"public_ipv4" doc:"An address for each node."`
 	PublicIPv6      bool   `yaml:"public_ipv6" doc:"A network for each node."`
 	RouteViaGateway bool   `yaml:"route_via_gateway" doc:"Use the network's gateway as the default route. By default on without public_ipv4."`
