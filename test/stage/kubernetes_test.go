@@ -132,6 +132,7 @@ func TestABadFileBuysNoServer(t *testing.T) {
 	o := newWholeStage(t)
 	for _, c := range []struct{ file, old, new, online, offline string }{
 		{"shop/shop.yaml", "data: {colour", "dta: {colour", "shop.yaml:1: ConfigMap default/flags", `shop.yaml:1: ConfigMap flags: strict decoding error: unknown field "dta"`},
+		{"shop/shop.yaml", "{name: flags}\ndata:", "{name: flags, namespace: new}\ndta: {}\n---\n{apiVersion: v1, kind: Namespace, metadata: {name: new}}\n#", `unknown field "dta"`, `unknown field "dta"`},
 		{"shop/shop.yaml", "port: 80", "port: eighty", "shop.yaml:11:", "shop.yaml:11: Service web"},
 		{"shop/shop.yaml", "kind: Service", "kind: Servce", "shop.yaml:11:", "Kubernetes has no kind Servce in v1"},
 		{"shop/shop.yaml", "{name: flags}", "{name: flags", "shop.yaml:", "shop.yaml:"},
@@ -270,4 +271,11 @@ func TestALongPlanFitsAComment(t *testing.T) {
 	text := u.run(0, "plan -o markdown").Stdout
 	bed.Mentions(t, text, "lines are left out", "1002 to create", "up --expect")
 	bed.Equal(t, "within GitHub's limit", len(text) < 65536, true)
+}
+
+func TestTheManualsClusterComesUp(t *testing.T) {
+	o := newOperator(t, cluster.NewWithoutControllers, manual(t, "yaml")[0]+blocksOf(t, "stage-cluster.md", "yaml")[0])
+	o.Write("shop/shop.yaml", shop)
+	o.run(0, "up --yes --create-token-secret")
+	o.run(0, strings.TrimPrefix(blocksOf(t, "stage-cluster.md", "sh")[0], "hstage "))
 }

@@ -82,7 +82,12 @@ func (u user) editAll() {
 
 func manual(t *testing.T, language string) []string {
 	t.Helper()
-	page, err := os.ReadFile(bed.Repo(t, "docs", "stage.md"))
+	return blocksOf(t, "stage.md", language)
+}
+
+func blocksOf(t *testing.T, name, language string) []string {
+	t.Helper()
+	page, err := os.ReadFile(bed.Repo(t, "docs", name))
 	bed.Must(t, err)
 	var blocks []string
 	for _, block := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(string(page), -1) {

@@ -118,8 +118,17 @@ func (u *up) planManifests(ctx context.Context) error {
 	}
 	objects, err := apply.Run(ctx, u.cluster.Client, u.manifests, u.cluster.options(api.DryRun))
 	u.add(objects, u.opts.Spelling)
-	u.manifestsChange = objects.Changed()
-	return err
+	if u.manifestsChange = objects.Changed(); err != nil {
+		return err
+	}
+	// The server has not seen what goes into a new namespace, nor anything of a user who may only read.
+	var unchecked []manifest.Object
+	for _, r := range objects.Results {
+		if r.Changed && r.Source != nil && (r.Action == apply.Created && r.Message != "" || slices.Contains(objects.Warnings, apply.NotChecked)) {
+			unchecked = append(unchecked, *r.Source)
+		}
+	}
+	return manifest.CheckOffline(unchecked)
 }
 
 func (u *up) planAutoscaler(ctx context.Context) error {
