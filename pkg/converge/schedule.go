@@ -1,6 +1,7 @@
 package converge
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -26,7 +27,7 @@ func (r *Run) Execute(ctx context.Context) {
 			started++
 			job := &Job{Outcome: o, Client: r.client, IDs: &r.ids, run: r, priority: started}
 			group := s.groupOf[o]
-			planAgain := group != nil && waited || r.Recheck && o.Plan.Has(Disrupts|Deletes|LosesData)
+			planAgain := group != nil && waited || r.Recheck && o.Plan.Has(Disrupts|Deletes|LosesData|Renews)
 			go func() {
 				defer func() { finished <- o }()
 				job.execute(ctx, planAgain, group.halt)
@@ -64,6 +65,21 @@ func (r *Run) Keep(wanted func(Resource) bool) {
 		}
 	}
 	r.Outcomes = slices.DeleteFunc(r.Outcomes, func(o *Outcome) bool { return !kept[o] })
+}
+
+// Postpone takes the steps from each outcome for which there is a reason, and from those that wait for it. The
+// reason becomes their warning.
+func (r *Run) Postpone(reason func(Resource) error) {
+	reasons := map[*Outcome]error{}
+	for _, o := range r.Outcomes {
+		why := reason(o.Resource)
+		for _, need := range o.needs {
+			why = cmp.Or(why, reasons[need])
+		}
+		if why != nil && len(o.Plan.Steps) > 0 {
+			reasons[o], o.Plan = why, Plan{Address: o.Plan.Address, Warnings: []error{why}}
+		}
+	}
 }
 
 // takesTurns leaves deletions out, as nothing comes back from those, unless they name a group.

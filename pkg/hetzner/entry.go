@@ -1,8 +1,11 @@
 package hetzner
 
 import (
+	"context"
 	"fmt"
 	"strings"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 )
 
 // Entry is a resource of any kind.
@@ -30,6 +33,7 @@ type AnyKind interface {
 	Entries(*View) []*Entry
 	EntryWithID(*View, int64) *Entry
 	NewEntry() *Entry
+	Write(ctx context.Context, c *Client, method, path string, body any) ([]*hcloud.Action, int64, error)
 }
 
 // NewEntry returns an entry with an empty record, to decode into.

@@ -108,6 +108,12 @@ var taskOptions = []ansible.Option{
 	{Name: "servers", Type: ansible.List, Elements: ansible.Raw, Shorthand: "name",
 		Nested: &ansible.Spec{Options: serverOptions, MutuallyExclusive: exclusive, RequiredTogether: together, RequiredOneOf: [][]string{{"id", "name"}}},
 		Doc:    "Many servers in one task, in place of `id` and `name`. Each entry is a name, or options for one server; those at the top level are their defaults."},
+	{Name: "ready", Type: ansible.Dict, Nested: &ansible.Spec{Options: []ansible.Option{
+		{Name: "tcp", Type: ansible.Int, Doc: "A port that accepts connections."},
+		{Name: "http", Type: ansible.Str, Doc: "In place of `tcp`: a URL with `${address}` that answers with a status below 400."},
+		{Name: "private", Type: ansible.Bool, Doc: "Ask at the private address. By default that is the last choice, after IPv4 and IPv6."},
+		{Name: "timeout", Type: ansible.Int, Doc: "Seconds that a server has after its start; by default 600."},
+	}}, Doc: "A check that a server works. An existing one is waited for after its start, and none of `servers` is restarted while another fails it."},
 	{Name: "serial", Type: ansible.Int, Default: 1,
 		Doc: "How many of `servers` are stopped, rebuilt or taken off a private address at a time. The first failure among them halts the rest."},
 	{Name: "timeout", Type: ansible.Int, Default: 3600,

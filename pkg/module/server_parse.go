@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -68,10 +69,20 @@ func parse(args ansible.Args, warn func(string)) (task, error) {
 	if err := args.CheckRepeated(len(entries), "servers", "user_data"); task.fleet && err != nil {
 		return task, fmt.Errorf("with the top-level options repeated for each of %d servers, %w", len(entries), err)
 	}
+	var ready *server.Ready
+	var peers []string
+	if given, isGiven := args.Object("ready"); isGiven {
+		if ready, err = server.NewReady(int(given.Int("tcp")), given.String("http"), given.Bool("private"), time.Duration(min(given.Int("timeout"), 1<<30))*time.Second); err != nil {
+			return task, fmt.Errorf("ready: %w", err)
+		}
+		peers = namesInService(entries, args)
+	}
 	sharedUserData := userData(args.Raw("user_data"))
 	for _, entry := range entries {
 		spec, err := parseServer(entry, args, warn)
-		spec.Turns = turns
+		if spec.Turns = turns; spec.State != server.Absent {
+			spec.Ready, spec.Peers = ready, peers
+		}
 		if spec.UserData = cmp.Or(userData(entry.Raw("user_data")), sharedUserData); err != nil {
 			task.servers = append(task.servers, invalid{spec, err})
 		} else {
@@ -79,6 +90,22 @@ func parse(args ansible.Args, warn func(string)) (task, error) {
 		}
 	}
 	return task, nil
+}
+
+// namesInService returns a fleet's servers that are to run.
+func namesInService(entries []ansible.Args, defaults ansible.Args) (refs []string) {
+	for _, entry := range entries {
+		args := entry.Over(defaults)
+		if state := server.State(args.String("state")); len(entries) == 1 || state == server.Absent || state == server.Stopped {
+			continue
+		}
+		if args.Given("id") {
+			refs = append(refs, strconv.FormatInt(args.Int("id"), 10))
+		} else {
+			refs = append(refs, strings.TrimSpace(args.String("name")))
+		}
+	}
+	return refs
 }
 
 func parseServer(entry, defaults ansible.Args, warn func(string)) (server.Spec, error) {

@@ -35,6 +35,7 @@ var stageModule = ansible.Module{
 			{Name: "file", Type: ansible.Path, Doc: "The stage file. It is looked for where `copy` looks."},
 			{Name: "definition", Type: ansible.Raw, Doc: "In place of `file`: its keys, or its text. Paths in it start at the playbook's folder."},
 			{Name: "stage", Type: ansible.Str, Doc: "The stage's name; by default the file's own. With `state: absent` it is enough by itself."},
+			{Name: "vars", Type: ansible.Dict, Doc: "Values for the file's variables."},
 			{Name: "state", Type: ansible.Str, Default: "present", Choices: []string{"present", "absent"}, Doc: "`absent` deletes the stage."},
 			{Name: "adopt", Type: ansible.Bool, Default: false, Doc: "Take over what has a wanted name and belongs to no stage file."},
 			{Name: "allow_stop", Type: ansible.Bool, Default: false, Doc: "Allow stopping servers, and taking them off networks and volumes."},
@@ -102,17 +103,21 @@ func runStage(ctx context.Context, c *call) (ansible.Result, error) {
 
 func loadStage(args ansible.Args, down bool) (*file.File, error) {
 	name := args.String("stage")
+	var vars []string
+	for key, value := range args.Dict("vars") {
+		vars = append(vars, key+"="+ansible.Text(value))
+	}
 	text, isText := args.Raw("definition").(string)
 	switch {
 	case args.Given("stage") && strings.TrimSpace(name) == "": // an empty variable must not fall back to another stage
 		return nil, errors.New("stage is empty; give it a value, or leave it out to use the file's own")
 	case args.Given("file"):
-		return file.Load(args.String("file"), name)
+		return file.Load(args.String("file"), name, vars...)
 	case isText:
-		return file.Parse("definition", []byte(text), name)
+		return file.Parse("definition", []byte(text), name, vars...)
 	case args.Given("definition"):
 		encoded, _ := console.JSON(args.Raw("definition"), " ") // it was decoded from JSON
-		return file.Parse("definition", encoded, name)
+		return file.Parse("definition", encoded, name, vars...)
 	case down && name != "":
 		return file.Named(name)
 	}

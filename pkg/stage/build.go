@@ -81,8 +81,12 @@ func (s *survey) tasks() []converge.Resource {
 			specs = append(specs, serverTask{it, b.server(it, member)})
 		}
 	}
-	for _, t := range specs {
-		b.addServer(t.item, t.Spec)
+	if s.Replace != nil {
+		b.addReplacements(specs)
+	} else {
+		for _, t := range specs {
+			b.addServer(t.item, t.Spec)
+		}
 	}
 	for _, it := range b.items {
 		if it.goes && !s.deleteNothing {
@@ -268,6 +272,9 @@ func (b *builder) addFloatingIP(it *item, e file.FloatingIP) {
 	if spec.Server != nil {
 		b.add(afterServers, it, spec).concerns = []*item{holder, b.holderOf(it)}
 	}
+	if holder != nil {
+		holder.namedBy = append(holder.namedBy, it)
+	}
 }
 
 func (b *builder) addLoadBalancer(it *item, e file.LoadBalancer) {
@@ -299,15 +306,21 @@ func (b *builder) addLoadBalancer(it *item, e file.LoadBalancer) {
 
 func (b *builder) target(it *item, key string, t file.Target) loadbalancer.Target {
 	target := loadbalancer.Target{LabelSelector: b.file.Expand(it.want, key, t.Selector), IP: t.IP, UsePrivateIP: t.UsePrivateIP}
+	var members []*item
 	switch _, known := b.file.Servers[t.Group]; {
 	case len(slices.DeleteFunc([]string{t.Group, t.Server, t.Selector, t.IP}, func(text string) bool { return text == "" })) != 1:
 		it.problems.Add(key, errOneTarget)
 	case t.Server != "":
-		target.Servers = b.refs(it, key+".server", servers, []string{t.Server})
+		if found := b.find(it, key+".server", servers, t.Server); found != nil {
+			members = []*item{found}
+		}
 	case t.Group != "" && !known:
 		it.problems.Add(key+".servers", fmt.Errorf("the file has no group of servers %q%s", t.Group, suggest.Hint(t.Group, slices.Sorted(maps.Keys(b.file.Servers)))))
 	default:
-		target.Servers = each(b.members[[2]string{servers, t.Group}], (*item).ref)
+		members = b.members[[2]string{servers, t.Group}]
+	}
+	for _, member := range members {
+		target.Servers, member.namedBy = append(target.Servers, member.ref()), append(member.namedBy, it)
 	}
 	return target
 }

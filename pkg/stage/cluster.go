@@ -2,6 +2,7 @@ package stage
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
@@ -15,8 +16,14 @@ import (
 
 // Cluster is what a front end that links Kubernetes adds to a plan. The zero value adds nothing.
 type Cluster struct {
-	// Around returns the plan of an existing server with the steps for its Node. It is called concurrently.
-	Around func(converge.Plan, *hcloud.Server) converge.Plan
+	// Around returns the plan of an existing server with the steps for its Node. becomes names the Node that a server
+	// which is replaced has to be afterwards. It is called concurrently.
+	Around func(plan converge.Plan, server *hcloud.Server, becomes string) converge.Plan
+	// NodeOf returns the name of a server's Node, or "", and whether that is Ready.
+	NodeOf func(*hcloud.Server) (name string, ready bool)
+	// UserData has that of the members with join, by their keys. NoUserData says why it lacks one.
+	UserData   map[string]string
+	NoUserData string
 
 	// Made reports whether the cluster shows that it has made something for the stage with these servers.
 	Made func(e *hetzner.Entry, servers []*hcloud.Server) bool
@@ -34,24 +41,53 @@ func (s *survey) groupOf(it *item) converge.Turns {
 	return converge.Turns{Group: entry, Serial: *cmp.Or(s.file.Servers[entry].Serial, s.file.ServerDefaults.Serial, new(1))}
 }
 
+func (c Cluster) nodeOf(server *hcloud.Server) (name string, ready bool) {
+	if c.NodeOf == nil {
+		return "", false
+	}
+	return c.NodeOf(server)
+}
+
 // withNode adds the steps for a server's Node.
 func (t *task) withNode(plan converge.Plan, now *hetzner.Entry) converge.Plan {
 	server, exists := recordOf(now).(*hcloud.Server)
-	if !exists || t.survey.Cluster.Around == nil {
+	if !exists || t.survey.Cluster.Around == nil || t.predecessor != nil {
 		return plan
 	}
-	extended := t.survey.Cluster.Around(plan, server)
+	extended := t.survey.Cluster.Around(plan, server, t.becomes)
 	if len(extended.Steps) > len(plan.Steps) {
 		extended.Turns = t.survey.groupOf(t.item)
 	}
 	return extended
 }
 
+// postponeAgents leaves out the new members that cannot join yet, and what needs them.
+func (p *Plan) postponeAgents() {
+	p.run.Postpone(func(r converge.Resource) error {
+		if it := r.(*task).item; it.have == nil && p.survey.lacksUserData(it) {
+			return leftAlone.For(p.survey.cannotJoin(it))
+		}
+		return nil
+	})
+}
+
+func (s *survey) lacksUserData(it *item) bool {
+	if it.want == nil || it.kind != servers {
+		return false
+	}
+	_, known := s.Cluster.UserData[it.want.Key]
+	return it.want.Settings.(file.Member).Join && !known
+}
+
+func (s *survey) cannotJoin(it *item) error {
+	return fmt.Errorf("%s cannot join the cluster yet: %s", it.name, cmp.Or(s.Cluster.NoUserData, "that takes the hstage command"))
+}
+
 // Groups returns the servers of each group that exist, with those that are to go.
 func (p *Plan) Groups() map[string][]*hcloud.Server {
 	groups := map[string][]*hcloud.Server{}
 	for _, it := range p.survey.items {
-		if server, exists := recordOf(it.have).(*hcloud.Server); exists && (it.want != nil || it.goes) {
+		if server, exists := recordOf(it.have).(*hcloud.Server); exists && (it.want != nil || it.goes) && it.predecessor == nil {
 			group := p.survey.groupOf(it).Group
 			groups[group] = append(groups[group], server)
 		}
@@ -89,20 +125,10 @@ func (s *survey) ownServers() (own []*hcloud.Server) {
 
 // isTied reports whether something is attached to the stage's servers or networks.
 func (s *survey) isTied(e *hetzner.Entry) bool {
-	ours := func(kind string, id int64) bool {
-		other := kinds[kind].EntryWithID(s.view, id)
+	return slices.ContainsFunc(owner.Ties(e), func(tie converge.Address) bool {
+		other := kinds[tie.Kind].EntryWithID(s.view, tie.ID)
 		return other != nil && (s.owns(other) || s.isClusters(other))
-	}
-	switch r := e.Record.(type) {
-	case *hcloud.Server:
-		return slices.ContainsFunc(r.PrivateNet, func(n hcloud.ServerPrivateNet) bool { return ours(networks, n.Network.ID) })
-	case *hcloud.Volume:
-		return r.Server != nil && ours(servers, r.Server.ID)
-	case *hcloud.LoadBalancer:
-		return slices.ContainsFunc(r.PrivateNet, func(n hcloud.LoadBalancerPrivateNet) bool { return ours(networks, n.Network.ID) }) ||
-			slices.ContainsFunc(r.Targets, func(t hcloud.LoadBalancerTarget) bool { return t.Server != nil && ours(servers, t.Server.Server.ID) })
-	}
-	return false
+	})
 }
 
 // losesClustersData reports whether the cluster has made an item, and only AllowDataLoss may delete it.

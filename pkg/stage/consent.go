@@ -30,11 +30,12 @@ func (r Report) Missing(given Consent, words map[converge.Remedy]string, alsoDel
 
 // StoppedOrDeleted returns the servers that a plan stops or deletes, any of which may be a Node.
 func (r Report) StoppedOrDeleted() []string {
-	return r.Names(func(row Row) bool { return row.Kind == servers && (row.Stops() || row.Deletes()) })
+	return r.Names(func(row Row) bool { return row.Kind == servers && (row.Stops() || row.Deletes() || row.Renews()) })
 }
 
 // Refused returns a plan's report as it stands when the plan is not run.
 func (r Report) Refused() Report {
+	r.Expires = ""
 	r.Changed, r.Cost.After, r.Resources = false, r.Cost.Before, slices.Clone(r.Resources)
 	for i, row := range r.Resources {
 		if len(row.Changes) > 0 {

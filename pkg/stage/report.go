@@ -35,6 +35,8 @@ type Report struct {
 	Objects   []struct{} `json:"objects"` // on the cluster
 	Resources []Row      `json:"resources"`
 	Cost      Totals     `json:"cost"`
+	// Expires says when, if the plan or the run changes that: "48h after the run", "at" a time, or "never".
+	Expires string `json:"expires,omitempty"`
 
 	Warnings []string `json:"-"`
 	// Differs says that something of the stage's is not as in the file, or was not. It may be skipped.
@@ -69,6 +71,9 @@ func (r Row) Stops() bool { return r.Effect&converge.Stops != 0 && !r.Deletes() 
 
 // Disrupts reports whether the plan takes something that stays out of service, as a stop does too.
 func (r Row) Disrupts() bool { return r.Effect&converge.Disrupts != 0 && !r.Deletes() }
+
+// Renews reports whether the plan gives a server a new disk.
+func (r Row) Renews() bool { return r.Effect&converge.Renews != 0 }
 
 // Deletes reports whether the plan deletes the resource.
 func (r Row) Deletes() bool { return r.Effect&converge.Deletes != 0 }
@@ -186,7 +191,7 @@ func (p *Plan) describe(rows map[*item]Row) Report {
 
 func (p *Plan) complete(report *Report, it *item, row Row) Row {
 	row.Kind, row.Name, row.Changes = it.kind, it.name, []string{}
-	skipped, failure := []string{it.untouched}, ""
+	skipped, failure, outdated := []string{it.untouched}, "", false
 	if it.held() && it.kind != sshKeys && !it.foreign {
 		skipped = append(skipped, onHold)
 	}
@@ -194,7 +199,10 @@ func (p *Plan) complete(report *Report, it *item, row Row) Row {
 		row.Changes = append(row.Changes, o.Changes...)
 		for _, warning := range o.Warnings {
 			text := p.survey.explain(warning)
-			if resource.Recreate.In(warning) || AllowDataLoss.In(warning) || leftAlone.In(warning) {
+			if resource.Recreate.In(warning) && it.kind == servers {
+				cause, _, _ := strings.Cut(warning.Error(), "; ")
+				skipped, report.Differs, outdated = append(skipped, cause), true, true
+			} else if resource.Recreate.In(warning) || AllowDataLoss.In(warning) || leftAlone.In(warning) {
 				skipped, report.Differs = append(skipped, text), true
 			} else if !slices.Contains(report.Warnings, text) {
 				report.Warnings = append(report.Warnings, text)
@@ -205,6 +213,9 @@ func (p *Plan) complete(report *Report, it *item, row Row) Row {
 		} else if o.Halted {
 			skipped = append(skipped, "not finished, because something before it failed")
 		}
+	}
+	if outdated && it.want != nil {
+		skipped = append(skipped, "`"+p.survey.file.Command("replace "+it.want.Entry+" --outdated")+"` renews it")
 	}
 	skipped = slices.DeleteFunc(distinct(skipped), func(text string) bool { return text == "" })
 	row.Action = actionOf(row.Changes, failure != "", len(skipped) > 0)

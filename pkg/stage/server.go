@@ -34,10 +34,16 @@ func (b *builder) server(it *item, m file.Member) server.Spec {
 	s := b.place(m)
 	s.Name, s.Labels, s.State = it.name, b.labels(it), cmp.Or(server.State(m.State), server.Present)
 	s.Type, s.UpgradeDisk = m.Type, *cmp.Or(m.UpgradeDisk, new(false))
-	s.Image, s.AllowDeprecatedImage = m.Image, *cmp.Or(m.AllowDeprecatedImage, new(false))
+	s.Image, s.AllowDeprecatedImage = b.file.Expand(it.want, "image", m.Image), *cmp.Or(m.AllowDeprecatedImage, new(false))
 	s.UserData, s.Backups, s.Protected = m.UserData, m.Backups, m.Protected
 	s.AllowStop, s.AllowDataLoss, s.KeepRescue, s.NoteUserData, s.DirectFirewalls = true, true, true, true, true
 	s.Turns = b.groupOf(it)
+	if text, joins := b.Cluster.UserData[it.want.Key]; joins {
+		s.UserData = &text
+	}
+	if s.Ready = m.Ready; m.Ready != nil {
+		s.Peers = b.inService(it.want.Entry)
+	}
 	if m.ShutdownTimeout != nil {
 		s.ShutdownTimeout = new(time.Duration(*m.ShutdownTimeout) * time.Second)
 	}
@@ -55,13 +61,28 @@ func (b *builder) server(it *item, m file.Member) server.Spec {
 	}
 	if it.have != nil {
 		s.ID = &it.have.ID
-		return s
+	} else {
+		s.SSHKeys = b.keysOf(it, m)
 	}
-	s.SSHKeys = b.refs(it, "ssh_keys", sshKeys, m.SSHKeys)
+	return s
+}
+
+// keysOf returns the SSH keys for a new server.
+func (b *builder) keysOf(it *item, m file.Member) []string {
 	if m.SSHKeys == nil {
 		it.problems.Add("ssh_keys", errors.New("a new server with no SSH key gets a root password; name a key in ssh_keys, or say ssh_keys: []"))
 	}
-	return s
+	return b.refs(it, "ssh_keys", sshKeys, m.SSHKeys)
+}
+
+// inService returns the members of a group that exist, and are to run.
+func (b *builder) inService(group string) (refs []string) {
+	for _, it := range b.members[[2]string{servers, group}] {
+		if it.have != nil && it.want.Settings.(file.Member).State != string(server.Stopped) {
+			refs = append(refs, it.ref())
+		}
+	}
+	return refs
 }
 
 // isPublic reports whether a server is to have a public address.

@@ -34,6 +34,7 @@ type Options struct {
 	AllowDataLoss bool
 	Targets       []string // keys to limit the plan to
 	Cluster       Cluster
+	Replace       *Replace // plan that, and nothing else
 
 	// Remedies are the front end's words for Adopt and AllowDataLoss.
 	Remedies map[converge.Remedy]string
@@ -86,8 +87,9 @@ type Plan struct {
 	parts  map[*item][]*converge.Outcome
 
 	// These stay as planned, while a run may plan again.
-	planned  map[*item]Row
-	hasSteps map[*converge.Outcome]bool
+	planned     map[*item]Row
+	hasSteps    map[*converge.Outcome]bool
+	marksExpiry bool // the file's ttl is not the one that the project has
 }
 
 // Make reads the project and plans. The error lists every problem. The Plan is never nil, and with an error cannot be executed.
@@ -122,6 +124,7 @@ func Make(ctx context.Context, client *hetzner.Client, f *file.File, opts Option
 	if err := p.keepTargets(); err != nil {
 		return p, errors.Join(f.Err(), err)
 	}
+	p.postponeAgents()
 	for _, o := range run.Outcomes {
 		it := o.Resource.(*task).item
 		p.parts[it] = append(p.parts[it], o)
@@ -132,6 +135,7 @@ func Make(ctx context.Context, client *hetzner.Client, f *file.File, opts Option
 		return p, err
 	}
 	p.describePlan()
+	p.planExpiry()
 	return p, nil
 }
 
@@ -153,6 +157,9 @@ func (p *Plan) engineOptions(opts Options) converge.Options {
 }
 
 func (p *Plan) keepTargets() error {
+	if p.survey.Replace != nil {
+		return p.keepReplaced()
+	}
 	targets := p.survey.Targets
 	if len(targets) == 0 {
 		return nil
@@ -171,6 +178,9 @@ func (p *Plan) keepTargets() error {
 }
 
 func (s *survey) isTarget(it *item) bool {
+	if s.Replace != nil {
+		return it.replaced
+	}
 	return len(s.Targets) == 0 || slices.ContainsFunc(s.Targets, func(target string) bool { return slices.Contains(it.keys, target) })
 }
 
@@ -179,6 +189,9 @@ func (p *Plan) id() string {
 	hash := sha256.New()
 	encoder := json.NewEncoder(hash)
 	_ = encoder.Encode(p.Stage) // all of this is plain data
+	if p.survey.file.TTL > 0 {
+		_ = encoder.Encode(p.survey.file.TTL)
+	}
 	for _, o := range p.run.Outcomes {
 		plan := o.Plan
 		if plan.Steps = slices.DeleteFunc(slices.Clone(plan.Steps), func(s converge.Step) bool { return s.Outside }); plan.Changes() != nil {
@@ -200,5 +213,9 @@ func (p *Plan) Execute(ctx context.Context) (Report, error) {
 	p.run.Execute(ctx)
 	lingering, release := console.Linger(ctx, 3*time.Second)
 	defer release()
-	return p.describeRun(lingering, context.Cause(ctx))
+	report, err := p.describeRun(lingering, context.Cause(ctx))
+	if report.Changed || p.marksExpiry {
+		err = errors.Join(err, p.renewExpiry(lingering, &report))
+	}
+	return report, err
 }

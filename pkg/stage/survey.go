@@ -7,11 +7,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/hstage/hstage/pkg/converge"
 	"github.com/hstage/hstage/pkg/hetzner"
+	"github.com/hstage/hstage/pkg/stage/expiry"
 	"github.com/hstage/hstage/pkg/stage/file"
 	"github.com/hstage/hstage/pkg/stage/owner"
 )
@@ -53,6 +55,11 @@ type item struct {
 	note      string   // advice for its row
 	keys      []string // what --target finds it by
 	problems  converge.Problems
+
+	namedBy                []*item // the load balancers and floating IPs that the file gives a server
+	successor, predecessor *item   // a server that moves, and the one that takes its place
+	becomes                string  // the Node that a server which is replaced has to be
+	replaced               bool    // the plan is limited to such items
 }
 
 func (it *item) String() string { return hetzner.Title(it.kind, it.name) }
@@ -78,10 +85,12 @@ type survey struct {
 	view    *hetzner.View
 	entries map[string][]*hetzner.Entry // all of the project, by kind
 
-	items  []*item
-	newIPs []*item // the primary IPs that the file adds
-	byID   map[converge.Address]*item
-	byKey  map[[2]string]*item // those of the file, by kind and key
+	items       []*item
+	replacement replacement
+	renewing    map[string]*item // by group: a member whose replacement has begun
+	newIPs      []*item          // the primary IPs that the file adds
+	byID        map[converge.Address]*item
+	byKey       map[[2]string]*item // those of the file, by kind and key
 }
 
 func newSurvey(v *hetzner.View, f *file.File, wanted []*file.Resource, opts Options) *survey {
@@ -115,6 +124,7 @@ func newSurvey(v *hetzner.View, f *file.File, wanted []*file.Resource, opts Opti
 		}
 	}
 	s.suggestRenames()
+	s.findRenewing()
 	return s
 }
 
@@ -154,6 +164,8 @@ func (s *survey) addUnwanted(e *hetzner.Entry) {
 	switch {
 	case s.itemOf(e.Kind, e.ID) != nil:
 		return
+	case s.owns(e) && twin != nil && isRenewing(e):
+		it.untouched, it.predecessor, twin.successor = s.unfinished(twin), twin, it
 	case s.owns(e) && twin != nil:
 		it.untouched = fmt.Sprintf("it has the same %s label as %s; remove its labels, or delete it", keyLabel, twin.name)
 	case s.owns(e) && key == "" && ip != nil && ip.AssigneeID != 0:
@@ -214,6 +226,9 @@ func (s *survey) labels(it *item) map[string]string {
 		}
 	}
 	maps.Copy(labels, it.want.Labels)
+	if it.have == nil && s.file.TTL > 0 && it.kind != sshKeys {
+		labels[expiry.TTLLabel] = expiry.Spell(time.Duration(s.file.TTL))
+	}
 	labels[owner.PlainLabel], labels[hetzner.StageLabel], labels[keyLabel] = s.file.Stage, s.file.Stage, it.want.Key
 	return labels
 }

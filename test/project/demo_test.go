@@ -59,15 +59,18 @@ func startDemo(t *testing.T, onLine func(line string, group int)) (output string
 	return text.String(), cmd.ProcessState.ExitCode()
 }
 
-func TestTheDemoBringsUpAStageAndShowsWhatTheREADMESays(t *testing.T) {
+func TestTheDemoTakesAStageUpAndDownAndShowsWhatTheREADMESays(t *testing.T) {
 	output, code := startDemo(t, func(string, int) {})
-	output = regexp.MustCompile(` in \d+\.\ds`).ReplaceAllString(output, " in 0.1s")
 	shown := regexp.MustCompile("(?s)```console\n(.*?)```").FindStringSubmatch(page(t, "README.md"))[1]
-	for _, want := range append(strings.Split(shown, "$ ")[1:], "8 created in 0.1s; EUR 0.00 -> 22.26 a month", "@kube_node:\n  |  |--demo-node-1", "changed=0 ", "real project and cluster") {
-		if code != 0 || !strings.Contains(output, want) {
-			t.Fatalf("the demo exits %d, and must show\n%s\nin\n%s", code, want, output)
-		}
+	steps := regexp.MustCompile(`\n# \d\. `).Split(output, -1)
+	if code != 0 || len(steps) != 6 || !strings.Contains(output, shown) {
+		t.Fatalf("the demo exits %d, and must have five steps and show\n%s\nin\n%s", code, shown, output)
 	}
+	bed.Mentions(t, steps[1], "8 created in", "EUR 0.00 -> 22.26 a month", "install Kubernetes on them")
+	bed.Mentions(t, steps[2], "@node: |  |--demo-node-1 |  |--demo-node-2", "volumes: demo-data", "demo-db-1 : ok=1", "localhost : ok=1 changed=0")
+	bed.Mentions(t, steps[3], "created Deployment shop/web", "created Deployment kube-system/cluster-autoscaler", "23 unchanged; EUR 22.26", "demo 4 50 GB")
+	bed.Mentions(t, steps[4], "update firewall demo + in tcp 22", "update ConfigMap shop/flags", "- CHECKOUT: old", "2 updated", "23 unchanged; EUR 22.26")
+	bed.Mentions(t, steps[5], "deleted Deployment shop/web", "deleted Deployment kube-system/cluster-autoscaler", "deleted network demo", "in all, EUR 0.00 a month", "real project and cluster")
 }
 
 func TestTheDemoCleansUpAfterCtrlC(t *testing.T) {

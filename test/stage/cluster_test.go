@@ -69,11 +69,11 @@ func (o *operator) run(code int, line string) bed.Output {
 }
 
 // fail runs a command that fails after it has begun to write.
-func (o *operator) fail(line string) bed.Output {
-	o.t.Helper()
-	out := o.Run(o.hstage, strings.Fields(line)...)
+func (u user) fail(line string) bed.Output {
+	u.t.Helper()
+	out := u.Run(u.hstage, strings.Fields(line)...)
 	if out.Code != 1 {
-		o.t.Fatalf("hstage %s exits %d\n%s%s", line, out.Code, out.Stdout, out.Stderr)
+		u.t.Fatalf("hstage %s exits %d\n%s%s", line, out.Code, out.Stdout, out.Stderr)
 	}
 	return out
 }
@@ -93,8 +93,8 @@ func (o *operator) nodes() (names []string) {
 	return names
 }
 
-func (o *operator) servers() (names []string) {
-	for _, server := range simtest.All(o.cloud, o.cloud.Client.Server.All) {
+func (u user) servers() (names []string) {
+	for _, server := range simtest.All(u.cloud, u.cloud.Client.Server.All) {
 		names = append(names, server.Name)
 	}
 	slices.Sort(names)
@@ -105,10 +105,11 @@ func (o *operator) servers() (names []string) {
 // stopped server's Node stays Ready.
 type kubelets struct {
 	*operator
-	mu     sync.Mutex
-	booted map[string]time.Time // by server: when it was started, until its kubelet has reported
-	up     map[string]int64     // by server: its id, while its kubelet runs
-	broken string               // a server whose kubelet does not come back
+	mu      sync.Mutex
+	booted  map[string]time.Time // by server: when it was started, until its kubelet has reported
+	up      map[string]int64     // by server: its id, while its kubelet runs
+	broken  string               // a server whose kubelet does not come back
+	holding bool                 // Pods do not start
 }
 
 const bootTime = 200 * time.Millisecond
@@ -194,7 +195,26 @@ func (k *kubelets) breakServer(name string) {
 	k.broken = name
 }
 
+func (k *kubelets) holdPods() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.holding = true
+}
+
+// readyNodes are those that the cluster calls Ready, and whose kubelet does run.
+func (k *kubelets) readyNodes() (names []string) {
+	for _, node := range must(k.Typed.CoreV1().Nodes().List(context.Background(), list)).Items {
+		if len(node.Status.Conditions) > 0 && node.Status.Conditions[0].Status == corev1.ConditionTrue && slices.Contains(k.running(), node.Name) {
+			names = append(names, node.Name)
+		}
+	}
+	return names
+}
+
 func (k *kubelets) runPods(ctx context.Context) {
+	k.mu.Lock()
+	holding := k.holding
+	k.mu.Unlock()
 	pods, err := k.Typed.CoreV1().Pods("").List(ctx, list)
 	nodes, nodesErr := k.Typed.CoreV1().Nodes().List(ctx, list)
 	if err != nil || nodesErr != nil {
@@ -213,7 +233,7 @@ func (k *kubelets) runPods(ctx context.Context) {
 			node := slices.MinFunc(open, func(a, b corev1.Node) int { return load[a.Name] - load[b.Name] }).Name
 			load[node]++
 			_ = client.Bind(ctx, &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Name: node}}, create)
-		case slices.Contains(up, pod.Spec.NodeName) && pod.Status.Phase != corev1.PodRunning:
+		case slices.Contains(up, pod.Spec.NodeName) && pod.Status.Phase != corev1.PodRunning && !holding:
 			_, _ = client.Patch(ctx, pod.Name, types.MergePatchType, []byte(`{"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}`), metav1.PatchOptions{}, "status")
 		}
 	}

@@ -53,10 +53,10 @@ func (u user) run(code int, line string) bed.Output {
 
 func (u user) edit(replacements ...string) {
 	u.t.Helper()
-	text, err := os.ReadFile(u.Dir + "/stage.yaml")
-	bed.Must(u.t, err)
-	u.Write("stage.yaml", strings.NewReplacer(replacements...).Replace(string(text)))
+	u.Write("stage.yaml", strings.NewReplacer(replacements...).Replace(u.stageFile()))
 }
+
+func (u user) stageFile() string { return string(must(os.ReadFile(u.Dir + "/stage.yaml"))) }
 
 const small = `stage: dev
 location: fsn1
@@ -89,8 +89,11 @@ func blocksOf(t *testing.T, name, language string) []string {
 	t.Helper()
 	page, err := os.ReadFile(bed.Repo(t, "docs", name))
 	bed.Must(t, err)
-	var blocks []string
-	for _, block := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
+	return blocksIn(string(page), language)
+}
+
+func blocksIn(page, language string) (blocks []string) {
+	for _, block := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(page, -1) {
 		blocks = append(blocks, block[1])
 	}
 	return blocks
@@ -121,10 +124,10 @@ func TestTheManualsFileComesUp(t *testing.T) {
 }
 
 type document struct {
-	Changed     bool
-	Stage, Plan string
-	Objects     []any
-	Resources   []struct {
+	Changed              bool
+	Stage, Plan, Expires string
+	Objects              []any
+	Resources            []struct {
 		Kind, Name, Action, Message string
 		Changes                     []string
 	}

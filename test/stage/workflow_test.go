@@ -38,7 +38,8 @@ func (u user) workflow(name, job, event string, values map[string]string) (comme
 			continue
 		}
 		shell := *u.Shell
-		shell.Env = append(slices.Clone(u.Env), "HCLOUD_TOKEN=", "KUBECONFIG=/nonexistent", "RUNNER_TEMP="+temp, "GITHUB_EVENT_NAME="+event,
+		shell.Env = slices.DeleteFunc(slices.Clone(u.Env), func(variable string) bool { return strings.HasPrefix(variable, "HCLOUD_TOKEN=") })
+		shell.Env = append(shell.Env, "KUBECONFIG=/nonexistent", "RUNNER_TEMP="+temp, "GITHUB_EVENT_NAME="+event,
 			"GITHUB_OUTPUT="+temp+"/output", "GITHUB_STEP_SUMMARY="+temp+"/summary", "PATH="+temp+":"+filepath.Dir(u.hstage)+":"+os.Getenv("PATH"))
 		for _, env := range []map[string]string{file.Env, file.Jobs[job].Env, step.Env} {
 			for key, text := range env {

@@ -60,8 +60,8 @@ func (f *autoscalerFlags) addTo(command *cobra.Command) {
 		if f.stage == "" && flags.Changed("stage") {
 			return errors.New("--stage is empty; give it a value, or leave it out")
 		}
-		if !flags.Changed("filename") && command.Name() != "init" && (f.stage != "" || !exists(f.path) && exists(defaultStageFile)) {
-			f.path = defaultStageFile
+		if !flags.Changed("filename") && command.Name() != "init" && (f.stage != "" || !exists(f.path) && exists(file.DefaultName)) {
+			f.path = file.DefaultName
 		}
 		if len(args) > 0 {
 			return fmt.Errorf("unexpected argument %q; name the file with -f", args[0])

@@ -119,7 +119,7 @@ func rootCommand(s *streams, c cluster) *cobra.Command {
 	root.SetOut(s.stdout)
 	root.SetErr(s.stderr)
 	c.flags.AddFlags(root.PersistentFlags())
-	root.AddCommand(planCommand(s, c), upCommand(s, c), downCommand(s, c), importCommand(s), stagesCommand(s), schemaCommand(s))
+	root.AddCommand(planCommand(s, c), upCommand(s, c), replaceCommand(s, c), downCommand(s, c), importCommand(s), stagesCommand(s), schemaCommand(s))
 	root.AddCommand(applyCommand(s, c), diffCommand(s, c), deleteCommand(s, c), strategiesCommand(s), autoscalerCommand(s, c), optionsCommand())
 	c.addCompletions(root)
 	return root

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/kubernetes"
@@ -19,6 +20,18 @@ type cluster struct {
 
 func (c cluster) connect(ctx context.Context) (*api.Client, error) {
 	return console.Await(ctx, func() (*api.Client, error) { return api.Connect(c.flags) }) // a kubeconfig may be a pipe
+}
+
+// fresh returns a copy that has not connected, for choose.
+func (c cluster) fresh() cluster {
+	flags, given := genericclioptions.NewConfigFlags(true), reflect.ValueOf(c.flags).Elem()
+	for field, value := range reflect.ValueOf(flags).Elem().Fields() {
+		if field.IsExported() {
+			value.Set(given.FieldByIndex(field.Index))
+		}
+	}
+	flags.Context = new(*flags.Context)
+	return cluster{flags}
 }
 
 // choose makes a stage file's context the one to connect to. No flag may lead elsewhere.

@@ -107,6 +107,11 @@ func confirm(ctx context.Context, s *streams, machines []teardown.Machine, price
 	} else if len(machines) == 0 {
 		heading = "This removes the autoscaler; its pools have no servers."
 	}
+	return confirmMachines(ctx, s, heading, "--nodes", outcome, machines, prices)
+}
+
+// confirmMachines lists them, and asks. asker is what the user has typed, and outcome what holds without a yes.
+func confirmMachines(ctx context.Context, s *streams, heading, asker, outcome string, machines []teardown.Machine, prices price.List) error {
 	fmt.Fprintln(s.stderr, heading)
 	var table console.Table
 	for _, machine := range machines {
@@ -121,7 +126,7 @@ func confirm(ctx context.Context, s *streams, machines []teardown.Machine, price
 	}
 	fmt.Fprint(s.stderr, &table)
 	if !console.IsTerminal(s.stdin) {
-		return errors.New("--nodes needs a confirmation, and there is no terminal; " + outcome + ", and --yes goes ahead")
+		return errors.New(asker + " needs a confirmation, and there is no terminal; " + outcome + ", and --yes goes ahead")
 	}
 	if !s.ask(ctx, "Go ahead?") {
 		return errors.New("not confirmed; " + outcome)

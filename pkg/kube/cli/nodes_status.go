@@ -77,6 +77,13 @@ func printStatus(s *streams, report *status.Report) {
 	for _, trouble := range report.Troubles {
 		fmt.Fprintf(s.stdout, "\n%s %s %s\n  cause: %s\n  next:  %s\n", paint(red, string(trouble.Kind)+":"), trouble.Subject, trouble.Message, trouble.Cause, trouble.Next)
 	}
+	for _, pool := range report.Outdated {
+		fmt.Fprintf(s.stdout, "\n%s pool %s\n", paint(yellow, "outdated:"), pool.Name)
+		for _, server := range pool.Servers {
+			fmt.Fprintf(s.stdout, "  %s %s\n", server.Name, console.Line(strings.Join(server.Reasons, ", and ")))
+		}
+		fmt.Fprintf(s.stdout, "  next:  %s\n", console.Line(pool.Next))
+	}
 	// The replicas of one workload share an entry.
 	var reasons []string
 	names := map[string][]string{}

@@ -11,32 +11,35 @@ import (
 	"github.com/hstage/hstage/pkg/stage/file"
 )
 
-const defaultStageFile = "stage.yaml"
-
-// stageFlags are those of plan, up and down.
+// stageFlags are those of plan, up, replace and down.
 type stageFlags struct {
 	stageplan.Options
 	cluster                    cluster
 	allow                      allowFlags
 	file, stage, hcloudContext string
 	output, expect             string
+	vars                       []string
+	expired                    bool
 	detailedExitCode           bool
 	dryRun                     dryRunFlag
 	consent                    stage.Consent
 	yes                        bool
 }
 
-// stageCommand returns a command with the flags that all three have.
+// stageCommand returns a command with the flags that they all have.
 func stageCommand(s *streams, flags *stageFlags, command *cobra.Command) *cobra.Command {
 	command.Args, command.Annotations = noArguments, map[string]string{reportsJSON: reportsStage}
 	command.RunE = func(command *cobra.Command, _ []string) error { return runStage(command, s, flags) }
 	set := command.Flags()
-	set.StringVarP(&flags.file, "filename", "f", defaultStageFile, "the stage `FILE`")
+	set.StringVarP(&flags.file, "filename", "f", file.DefaultName, "the stage `FILE`")
 	set.StringVar(&flags.stage, "stage", "", "the stage's `NAME`; by default the file's own")
+	set.StringArrayVar(&flags.vars, "var", nil, "a variable of the file, as `NAME=VALUE`; may be repeated")
 	set.StringVar(&flags.hcloudContext, "hcloud-context", "", "take the token from this `CONTEXT` of the hcloud CLI, whatever the file says")
 	set.BoolVar(&flags.AllowDataLoss, "allow-data-loss", false, "also delete volumes, declared IPs and backups, which are otherwise skipped")
 	set.StringVarP(&flags.output, "output", "o", "", "the `FORMAT` json prints one document, on failure too; markdown suits a pull request")
-	set.StringVar((*string)(&flags.Only), "only", "", "limit the run to one `PART`: cloud or cluster")
+	if flags.Replace == nil {
+		set.StringVar((*string)(&flags.Only), "only", "", "limit the run to one `PART`: cloud or cluster")
+	}
 	set.DurationVar(&flags.Timeout, "timeout", time.Hour, "how long the work on one resource may take; if given, also a wait for objects, which is otherwise 5m")
 	addDetailedExitCode(command, &flags.detailedExitCode)
 	return command
@@ -48,6 +51,11 @@ func (f *stageFlags) addPlanFlags(command *cobra.Command) {
 	f.allow.addTo(command)
 	set.StringSliceVar(&f.Targets, "target", nil, "limit the run to this `KEY` of the file's cloud part and what it needs; may be repeated")
 	set.BoolVar(&f.Adopt, "adopt", false, "take over what has a wanted name and belongs to no stage file, and objects of other sets")
+}
+
+func (f *stageFlags) addDryRunAndYes(command *cobra.Command) {
+	command.Flags().VarPF(&f.dryRun, "dry-run", "", "write nothing, and show the plan").NoOptDefVal = "true"
+	command.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask")
 }
 
 func planCommand(s *streams, c cluster) *cobra.Command {
@@ -108,10 +116,13 @@ func downCommand(s *streams, c cluster) *cobra.Command {
 			hstage down --yes
 
 			# Delete those too, where there is no stage file
-			hstage down --stage pr-17 --yes --allow-data-loss`),
+			hstage down --stage pr-17 --yes --allow-data-loss
+
+			# Each night: the previews that have expired
+			hstage down --expired --yes --allow-data-loss`),
 	})
-	command.Flags().VarPF(&flags.dryRun, "dry-run", "", "write nothing, and show the plan").NoOptDefVal = "true"
-	command.Flags().BoolVarP(&flags.yes, "yes", "y", false, "do not ask")
+	flags.addDryRunAndYes(command)
+	command.Flags().BoolVar(&flags.expired, "expired", false, "take down each stage whose ttl has run out, and no other")
 	command.Flags().BoolVar(&flags.Wait, "wait", false, "wait until the cluster's objects have gone, before the servers go")
 	return command
 }

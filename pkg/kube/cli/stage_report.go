@@ -35,17 +35,22 @@ func newStageDocument(report stageplan.Report, err error) stageDocument {
 // stageOutput prints plans and results in one format.
 type stageOutput struct {
 	*streams
-	format string
+	format    string
+	documents *[]stageDocument // if set, takes each report, whose JSON is then not printed
 }
 
 // finish prints a report, which text spells for a person, and returns the command's error.
 func (o stageOutput) finish(report stageplan.Report, err error, detailed bool, text string) error {
-	switch o.format {
-	case "json":
+	if o.documents != nil {
+		*o.documents = append(*o.documents, newStageDocument(report, err))
+	}
+	switch {
+	case o.format == "json" && o.documents == nil:
 		if err := o.printJSON(newStageDocument(report, err)); err != nil {
 			return err
 		}
-	case "markdown":
+	case o.format == "json":
+	case o.format == "markdown":
 		fmt.Fprint(o.stdout, markdown(report, text, err))
 	default:
 		fmt.Fprint(o.stdout, text)
@@ -109,6 +114,9 @@ func (o stageOutput) planText(plan stageplan.Report, withID bool) string {
 	if plan.Plan != "" {
 		fmt.Fprintf(&text, "%s%s\n", countActions(plan, true), spellCost(plan.Cost))
 	}
+	if plan.Expires != "" {
+		fmt.Fprintln(&text, "the stage expires", plan.Expires)
+	}
 	if plan.NoCluster != "" && withID {
 		fmt.Fprintln(&text, console.Line(plan.NoCluster))
 	}
@@ -146,6 +154,10 @@ func hunks(unified string) []string {
 
 func effectOf(r stage.Row) string {
 	switch drains := slices.Contains(r.Changes, "drain"); {
+	case r.Renews() && drains:
+		return "drains and rebuilds it"
+	case r.Renews():
+		return "rebuilds it"
 	case drains && r.Stops():
 		return "drains and stops it"
 	case drains:
@@ -193,6 +205,9 @@ func (o stageOutput) runText(report stageplan.Report, took time.Duration) string
 	}
 	addResults(table, report.Cluster.Results)
 	text := fmt.Sprintf("%s%s in %.1fs%s\n", table, countActions(report, false), took.Seconds(), spellCost(report.Cost))
+	if report.Expires != "" {
+		text += "the stage expires " + report.Expires + "\n"
+	}
 	if report.NoCluster != "" {
 		text += console.Line(report.NoCluster) + "\n"
 	}

@@ -35,10 +35,18 @@ func runStage(command *cobra.Command, s *streams, flags *stageFlags) error {
 	if err := flags.check(command); err != nil {
 		return err
 	}
+	if flags.expired {
+		return downExpired(command, s, flags)
+	}
 	f, err := console.Await(ctx, func() (*file.File, error) { return flags.load(command) })
 	if err != nil {
 		return err
 	}
+	return runOnFile(command, stageOutput{streams: s, format: flags.output}, *flags, f)
+}
+
+func runOnFile(command *cobra.Command, out stageOutput, flags stageFlags, f *file.File) error {
+	ctx, s := command.Context(), out.streams
 	progress := &stageProgress{progress: newProgress(s.stderr)}
 	if err := flags.prepare(command, f, progress); err != nil {
 		return err
@@ -48,7 +56,6 @@ func runStage(command *cobra.Command, s *streams, flags *stageFlags) error {
 	}
 	plan, err := stageplan.Make(ctx, f, flags.Options)
 	progress.clear()
-	out := stageOutput{streams: s, format: flags.output}
 	if out.printWarnings(plan.Warnings); err != nil || bool(flags.dryRun) {
 		return out.finish(plan.Report, err, flags.detailedExitCode, out.planText(plan.Report, command.Name() == "plan"))
 	}
@@ -90,7 +97,7 @@ func (f *stageFlags) prepare(command *cobra.Command, loaded *file.File, progress
 	}
 	project := hetzner.Options{Context: f.hcloudContext, UseActiveContext: command.Name() == "plan"}
 	f.Hetzner, err = console.Await(command.Context(), func() (*hetzner.Client, error) { return stage.Connect(loaded, f.Options.Options, project) })
-	if onlyManifests := loaded.HasCluster() && !loaded.HasAutoscaler() && (!loaded.HasResources() || f.Only == stageplan.Cluster); onlyManifests && errors.Is(err, hetzner.ErrNoToken) {
+	if onlyManifests := loaded.HasCluster() && !loaded.HasAutoscaler() && f.Replace == nil && (!loaded.HasResources() || f.Only == stageplan.Cluster && loaded.TTL == 0); onlyManifests && errors.Is(err, hetzner.ErrNoToken) {
 		return nil
 	}
 	return err
@@ -125,7 +132,7 @@ func (f *stageFlags) check(command *cobra.Command) error {
 }
 
 func (f *stageFlags) load(command *cobra.Command) (*file.File, error) {
-	loaded, err := file.Load(f.file, f.stage)
+	loaded, err := file.Load(f.file, f.stage, f.vars...)
 	switch missing := errors.Is(err, fs.ErrNotExist) && !command.Flags().Changed("filename"); {
 	case missing && f.Down && f.stage != "" && f.Only != stageplan.Cluster:
 		return file.Named(f.stage)
@@ -166,6 +173,9 @@ func (f *stageFlags) agree(ctx context.Context, out stageOutput, plan *stageplan
 }
 
 func question(plan stageplan.Report) string {
+	if plan.Replaces != nil {
+		return console.Line(fmt.Sprintf("In stage %s this makes %s anew, and all on their own disks is lost. Go ahead?", plan.Stage, strings.Join(plan.Replaces, ", ")))
+	}
 	var parts []string
 	stopped, deleted := plan.Names(stage.Row.Stops), plan.Deleted()
 	if interrupted := plan.Names(func(r stage.Row) bool { return r.Disrupts() && !r.Stops() }); interrupted != nil {

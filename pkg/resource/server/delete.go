@@ -31,6 +31,7 @@ func planDeletion(f facts, d *draft) error {
 		before := append([]converge.Step{targetOf(f).setLabel(ResumeLabel)}, stopSteps(f, d, nil)...)
 		d.Steps = recoverWith(resumeStep(f, d), append(before, d.Steps...)...)
 	}
+	d.Steps = append(awaitPeers(f), d.Steps...)
 	return nil
 }
 

@@ -25,6 +25,8 @@ type facts struct {
 	nameOwner *hcloud.Server // another server with the name that is given beside an id
 	history   history        // read only if the plan depends on it
 
+	peers []int64
+
 	serverType *hcloud.ServerType
 	image      *hcloud.Image // what a creation or a rebuild installs
 	picked     *hcloud.Image // otherwise, the snapshot that a selector or a description stands for now
@@ -83,7 +85,7 @@ func observe(v *converge.View, f *facts) error {
 	if f.server == nil && f.want.State != Absent {
 		observers = append(observers, observer{"", observeLocations})
 	} else {
-		observers = append(observers, observer{"name", observeNameOwner}, observer{"backups", observeBackups})
+		observers = append(observers, observer{"name", observeNameOwner}, observer{"backups", observeBackups}, observer{"ready", observePeers})
 	}
 	var problems converge.Problems
 	for _, observer := range observers {
@@ -121,10 +123,8 @@ func observeTypeAndImage(v *converge.View, f *facts) (err error) {
 	case f.want.State == Rebuild:
 		f.image, err = hetzner.FindImage(v.View, f.want.Image, f.server.ServerType.Architecture)
 		problems.Add("image", err)
-	case hetzner.MayPickSnapshot(f.want.Image, f.server.Image):
-		if found := hetzner.MatchImages(v.View, f.want.Image, f.server.ServerType.Architecture).Images; found != nil && found[0].Name == "" {
-			f.picked = found[0]
-		}
+	default:
+		f.picked = pickedSnapshot(v.View, f.want.Image, f.server)
 	}
 	return problems.Err()
 }

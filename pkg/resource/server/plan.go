@@ -32,7 +32,7 @@ func (s Spec) Plan(v *converge.View) (converge.Plan, error) {
 		return none, hetzner.Servers.Missing(fmt.Sprint(*s.ID))
 	case f.server == nil && s.State != Absent:
 		problems.Add("", checkCreatable(s))
-	case f.server != nil && (hasLabel(f.server, ResumeLabel) || hasLabel(f.server, HaltLabel) || s.since != nil):
+	case f.server != nil && (hasLabel(f.server, ResumeLabel) || hasLabel(f.server, HaltLabel) || s.since != nil || s.Renew != nil):
 		f.history = historyOf(v.View, f.server.ID)
 	}
 	if problems.Add("", observe(v, &f)); !v.Complete() {
@@ -103,6 +103,7 @@ func decide(f facts) (converge.Plan, error) {
 // anew, and a restart or a rebuild counts whoever did it.
 func remaining(f facts) Spec {
 	s := f.want
+	s.Peers, s.peers = nil, f.peers
 	s.Networks = s.Networks[:0:0] // nil stays nil
 	for _, a := range f.attachments {
 		s.Networks = append(s.Networks, a.Attachment)

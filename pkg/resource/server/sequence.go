@@ -14,7 +14,7 @@ func finalStatus(f facts) hcloud.ServerStatus {
 	switch state := f.want.State; {
 	case state == Stopped:
 		return hcloud.ServerStatusOff
-	case state == Started, state == Restarted, hasLabel(f.server, ResumeLabel):
+	case state == Started, state == Restarted, hasLabel(f.server, ResumeLabel), f.want.Renew != nil:
 		return hcloud.ServerStatusRunning
 	case startedByChange(f):
 		return hcloud.ServerStatusOff
@@ -37,7 +37,7 @@ func planPower(f facts, d *draft) (p power, err error) {
 		return p, AllowStop.For(hetzner.Refuse(hcloud.ErrorCodeServerNotStopped, "server %q must be off to %s", f.server.Name, d.needsOff))
 	}
 	off, endsOff, state := isOff(f.server), d.after.Status == hcloud.ServerStatusOff, f.want.State
-	p.stop = !off && (d.needsOff != nil || endsOff || state == Restarted || state == Rebuild && writesToVolumes(f.server))
+	p.stop = !off && (d.needsOff != nil || endsOff || state == Restarted || state == Rebuild && (writesToVolumes(f.server) || f.want.Renew != nil))
 	p.start = !endsOff && (p.stop || off || d.disk != nil)
 	switch {
 	case p.start && (!off || f.want.isNew || hasLabel(f.server, ResumeLabel)):
@@ -70,6 +70,9 @@ func sequence(f facts, d *draft) error {
 		recovery = converge.Step{Change: clearHalt{s}, Hidden: true}
 	}
 	d.LeftOff = p.start && isOff(f.server) && hasLabel(f.server, ResumeLabel)
+	if p.start && !isOff(f.server) {
+		d.Steps = append(d.Steps, awaitPeers(f)...)
+	}
 	if f.want.isNew && p.label != "" && !hasLabel(f.server, p.label) {
 		d.Steps = append(d.Steps, s.setLabel(p.label)) // or a failed attachment would leave it off for good
 	}
@@ -86,6 +89,7 @@ func sequence(f facts, d *draft) error {
 		d.Steps = append(d.Steps, s.step(e))
 	}
 
+	d.LeftOff = d.LeftOff || awaitsReady(f, p) && hasLabel(f.server, ResumeLabel)
 	d.after.Restarted = p.stop && p.start
 	if d.after.Status == hcloud.ServerStatusOff && f.want.State == Present {
 		d.Warnings = append(d.Warnings, ChoosePower.For(fmt.Errorf("server %q is off, and is left off", d.after.Name)))
@@ -96,6 +100,9 @@ func sequence(f facts, d *draft) error {
 // aroundTheStop returns the steps from setting our label to removing it.
 func aroundTheStop(f facts, d *draft, p power) (steps []converge.Step) {
 	s, edits := targetOf(f), slices.Concat(d.offline, d.disk)
+	if f.want.Renew != nil && f.want.State == Rebuild {
+		steps = append(steps, announceRenewal(f))
+	}
 	if p.label != "" {
 		steps = append(steps, s.setLabel(p.label))
 	}
@@ -124,6 +131,9 @@ func aroundTheStop(f facts, d *draft, p power) (steps []converge.Step) {
 			step.Effect, step.Conditional = 0, true
 			steps = append(steps, step)
 		}
+	}
+	if awaitsReady(f, p) { // while it has our label, so that the run after a crash waits too
+		steps = append(steps, converge.Step{Change: awaitReady{s, *f.want.Ready}, Hidden: !p.start, Outside: true})
 	}
 	if p.label != "" || hasLabel(f.server, ResumeLabel) || hasLabel(f.server, HaltLabel) {
 		steps = append(steps, s.setLabel(""))

@@ -81,14 +81,20 @@ type Spec struct {
 	AllowDataLoss   bool
 	ShutdownTimeout *time.Duration // nil if the power may not be cut
 	Turns           converge.Turns
+	Ready           *Ready
+	Peers           []string // the servers that must be Ready before this one is stopped; it may be among them
+	// Renew makes a Rebuild one that the next run can finish, and leaves the server running. Its value is
+	// the labels that the server gets beside RenewLabel.
+	Renew map[string]string
 
 	KeepRescue      bool // leave the rescue system as it is, whatever Rescue says
 	NoteUserData    bool // give a new server the UserDataLabel, and warn if an existing one's differs
 	DirectFirewalls bool // apply each of Firewalls even where a label selector does already
 
 	// For a plan that is made again during a run.
-	isNew bool   // the run set out to create it
-	since *int64 // its newest action when the first plan was made
+	isNew bool    // the run set out to create it
+	peers []int64 // those of Peers that the first plan found
+	since *int64  // its newest action when the first plan was made
 }
 
 // Title returns the server's name, or else its id.

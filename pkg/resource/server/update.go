@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
@@ -16,7 +15,9 @@ import (
 )
 
 func planUpdate(f facts, d *draft) error {
-	if since := f.want.since; since != nil && f.want.State == Restarted && f.history.did(*since, commandStart, commandResize) {
+	if isRenewed(f) {
+		f.want.State, f.want.Image = Started, ""
+	} else if since := f.want.since; since != nil && f.want.State == Restarted && f.history.did(*since, commandStart, commandResize) {
 		f.want.State = Started
 	} else if since != nil && f.want.State == Rebuild && f.history.did(*since, commandRebuild) {
 		f.want.State = Created
@@ -87,42 +88,12 @@ func (u update) send(ctx context.Context, j *converge.Job, s *hcloud.Server) (co
 // such options being ignored, so they are not even looked up.
 func warnOfUnapplied(f facts, d *draft) error {
 	want, have := f.want, f.server
-	differs := func(format string, args ...any) {
-		d.Warnings = append(d.Warnings, resource.Recreate.For(fmt.Errorf(format, args...)))
-	}
-	places := append([]string{cmp.Or(want.Location, want.datacenterLocation())}, want.Fallbacks...)
-	named := want.PreferredLocation()
-	if named != "" && !slices.ContainsFunc(places, func(ref string) bool { return hetzner.RefersTo(ref, have.Location.ID, have.Location.Name) }) {
-		differs("server %q is in %s, not in %s; a location applies only at creation", d.after.Name, have.Location.Name, named)
-	}
-	if has, wanted := otherImage(f); wanted != "" {
-		differs("server %q has %s, not %s; an image applies only at creation and in a rebuild", d.after.Name, has, wanted)
-	}
-	if want.NoteUserData && hasOtherUserData(f) {
-		differs("server %q was made with other user data; user data applies only at creation", d.after.Name)
+	for _, difference := range differences(f) {
+		d.Warnings = append(d.Warnings, resource.Recreate.For(fmt.Errorf("server %q %s; %s", d.after.Name, difference.what, difference.rule)))
 	}
 	if want.UpgradeDisk && d.after.Type == d.before.Type && have.PrimaryDiskSize < have.ServerType.Disk {
 		d.warn("server %q has a disk of %d GB, not the %d GB of a %s; upgrade_disk applies only in a resize",
 			d.after.Name, have.PrimaryDiskSize, have.ServerType.Disk, have.ServerType.Name)
 	}
 	return nil
-}
-
-// otherImage spells the server's image and the wanted one, if they are known to differ.
-func otherImage(f facts) (has, wanted string) {
-	ref, image := f.want.Image, f.server.Image
-	if has = "an image that was deleted"; image != nil {
-		has = "the image " + hetzner.ImageTitle(image)
-	}
-	switch {
-	case ref == "" || f.want.State == Rebuild:
-	case f.picked != nil:
-		if image == nil || image.ID != f.picked.ID {
-			return has, fmt.Sprintf("%s, which %q picks now", hetzner.ImageTitle(f.picked), ref)
-		}
-	case image == nil, image.IsDeleted() && hetzner.MayPickSnapshot(ref, image): // there is none to get instead
-	case !hetzner.RefersTo(ref, image.ID, image.Name):
-		return has, ref
-	}
-	return "", ""
 }

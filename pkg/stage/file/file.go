@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,47 +20,108 @@ import (
 // File is one stage of a file. It collects problems, so that those with the project can join its own.
 type File struct {
 	Body
-	Stage  string
-	source *config.File // nil for a stage that has only a name
+	Stage string
+	// Entry is the key of stages that the stage has, or matches. It may be "".
+	Entry string
+
+	source    *config.File      // nil for a stage that has only a name
+	own       string            // the file's own stage
+	variables map[string]string // by ${name}
 }
 
 // Named returns a stage without a file, which is enough to take it down.
 func Named(stage string) (*File, error) { return &File{Stage: stage}, checkStageName(stage) }
 
 // Load is Parse for the file at path.
-func Load(path, stage string) (*File, error) {
+func Load(path, stage string, vars ...string) (*File, error) {
 	text, err := textfile.ReadFile(path, config.MaxSize)
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, text, stage)
+	return Parse(path, text, stage, vars...)
 }
 
-// Parse reads a stage, by default the file's own. It fails only if the stage or its project is not known: see Err.
-func Parse(name string, text []byte, stage string) (*File, error) {
-	var head struct {
-		Stage  string             `yaml:"stage"`
-		Stages map[string]Project `yaml:"stages"`
-	}
+// head is what has to be known to choose a stage.
+type head struct {
+	Stage  string             `yaml:"stage"`
+	Stages map[string]Project `yaml:"stages"`
+}
+
+// Parse reads a stage, by default the file's own. Each of vars is NAME=VALUE. It fails only if the stage or its
+// project is not known: see Err.
+func Parse(name string, text []byte, stage string, vars ...string) (*File, error) {
+	var head head
 	headSource, err := config.Options{IgnoreUnknown: true}.Parse(name, text, &head)
 	if headSource == nil {
 		return nil, err
 	}
 	var whole document
-	f := &File{Stage: cmp.Or(stage, head.Stage)}
-	f.source, _ = config.Options{Overlay: []string{"stages", f.Stage}}.Parse(name, text, &whole)
+	f, keys := &File{Stage: cmp.Or(stage, head.Stage), own: head.Stage}, slices.Sorted(maps.Keys(head.Stages))
+	entries := entriesFor(f.Stage, keys)
+	f.Entry = cmp.Or(entries...)
+	f.source, _ = config.Options{Overlay: []string{"stages", f.Entry}}.Parse(name, text, &whole)
 	f.Body = whole.Body
-	own := func(key string) bool { return headSource.Mentions(config.Join(config.Join("stages", f.Stage), key)) }
+	own := func(key string) bool { return headSource.Mentions(config.Join(config.Join("stages", f.Entry), key)) }
 	if slices.ContainsFunc([]string{"hcloud_context", "api_token_env", "api_token_file"}, own) {
-		f.Project = head.Stages[f.Stage] // or an inherited token would beat the stage's own context
+		f.Project = head.Stages[f.Entry] // or an inherited token would beat the stage's own context
 	}
-	if !f.checkStage(head.Stage, slices.Sorted(maps.Keys(head.Stages))) || !f.checkProject(own) {
+	if !f.checkStage(keys, entries) || !f.checkProject(own) {
 		return nil, f.Err()
+	}
+	if err := f.setVariables(text, vars); err != nil {
+		return nil, err
 	}
 	f.TokenFile = f.source.Resolve(f.TokenFile)
 	f.completeKubernetes()
 	return f, nil
 }
+
+// entriesFor returns the key that is the stage's name, or else the longest patterns that match it.
+func entriesFor(stage string, keys []string) (best []string) {
+	if slices.Contains(keys, stage) {
+		return []string{stage}
+	}
+	for _, key := range keys {
+		switch matches, _ := path.Match(key, stage); {
+		case !matches:
+		case best == nil || len(key) > len(best[0]):
+			best = []string{key}
+		case len(key) == len(best[0]):
+			best = append(best, key)
+		}
+	}
+	return best
+}
+
+// Samples returns a stage's name for the file's own, and for each key of its stages.
+func Samples(name string, text []byte) ([]string, error) {
+	var head head
+	if source, err := (config.Options{IgnoreUnknown: true}).Parse(name, text, &head); source == nil {
+		return nil, err
+	}
+	var samples []string
+	for _, key := range slices.Sorted(maps.Keys(head.Stages)) {
+		samples = append(samples, strings.ReplaceAll(key, "*", "0"))
+	}
+	if head.Stage != "" || samples == nil {
+		samples = append(samples, cmp.Or(head.Stage, "0"))
+	}
+	return samples, nil
+}
+
+// Command returns a command line of hstage for this stage.
+func (f *File) Command(words string) string {
+	if name := f.source.Name; filepath.Ext(name) != "" && name != DefaultName {
+		words += " -f " + name
+	}
+	if f.Stage != f.own {
+		words += " --stage " + f.Stage
+	}
+	return "hstage " + words
+}
+
+// DefaultName is the file that a command reads unless it is given another.
+const DefaultName = "stage.yaml"
 
 func checkStageName(stage string) error {
 	if stage == "" || hetzner.CheckLabel("stage", stage) != nil {
@@ -67,14 +130,21 @@ func checkStageName(stage string) error {
 	return nil
 }
 
-func (f *File) checkStage(own string, others []string) bool {
-	known := slices.DeleteFunc(append(others, own), func(name string) bool { return name == "" })
+func (f *File) checkStage(keys, entries []string) bool {
+	known := slices.DeleteFunc(append(keys, f.own), func(name string) bool { return name == "" })
+	for _, key := range known {
+		if strings.ContainsAny(key, `?[\`) {
+			f.source.Errorf(config.Join("stages", key), "the pattern %s may have only *, which stands for any text", key)
+		}
+	}
 	switch err := checkStageName(f.Stage); {
 	case f.Stage == "":
 		f.source.Errorf("stage", "no stage is named; add a line such as stage: dev, or choose one for this run")
 	case err != nil:
 		f.source.Errorf("stage", "%v", err)
-	case f.source.Has("stages") && !slices.Contains(known, f.Stage):
+	case len(entries) > 1:
+		f.source.Errorf("stages", "stage %s matches %s; make one of them longer, or give it a key of its own", f.Stage, strings.Join(entries, " and "))
+	case len(keys) > 0 && f.Entry == "" && f.Stage != f.own:
 		f.source.Errorf("stages", "the file has no stage %q%s", f.Stage, cmp.Or(suggest.Hint(f.Stage, known), "; it has "+strings.Join(known, ", ")))
 	default:
 		return true
@@ -127,6 +197,9 @@ func (f *File) Errorf(path, format string, args ...any) {
 func (f *File) ErrorAt(path string, err error) error {
 	return fmt.Errorf("%s: %s: %w", f.source.Position(path), path, err)
 }
+
+// Source returns where the file's keys are, for checks that another package makes.
+func (f *File) Source() *config.File { return f.source }
 
 // Err returns all problems so far, each with its file and line, or nil.
 func (f *File) Err() error {

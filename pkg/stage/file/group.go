@@ -6,8 +6,10 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/hstage/hstage/pkg/config"
+	"github.com/hstage/hstage/pkg/resource/server"
 )
 
 const maxCount = 1000
@@ -20,6 +22,8 @@ type Member struct {
 	Offset int
 	// DefaultFirewalls says that its firewalls are those of server_defaults.
 	DefaultFirewalls bool
+	Ready            *server.Ready
+	Agent
 }
 
 func (l *lister) count(g Group) int {
@@ -43,10 +47,15 @@ func (l *lister) addGroup(r Resource, g Group) {
 		}
 	}
 	shared := l.layer(r.Path, l.layer("server_defaults", Server{}, l.ServerDefaults.Server), g.Server)
+	ready := l.ready(r.Path+".ready", g.Ready)
+	l.checkAgent(r.Path, g)
 	for index := 1; index <= count && !l.full; index++ {
 		r, own := r, g.Members[strconv.Itoa(index)]
 		r.Index, r.layers = index, append([]string{r.Path + ".members." + strconv.Itoa(index)}, r.layers...)
 		m := Member{Server: l.layer(r.layers[0], shared, own), Serial: serial, DefaultFirewalls: own.Firewalls == nil && g.Firewalls == nil}
+		if m.Ready, m.Agent = ready, g.Agent; g.Join {
+			m.UserData, m.UserDataFile = nil, ""
+		}
 		if own.Networks == nil {
 			m.Offset = index - 1
 		}
@@ -55,7 +64,34 @@ func (l *lister) addGroup(r Resource, g Group) {
 			maps.Copy(m.Labels, own.Labels)
 		}
 		l.readUserData(&r, &m.Server)
+		if g.Join && (own.UserData != nil || own.UserDataFile != "") {
+			l.Errorf(r.layers[0], joinHasUserData)
+		}
 		l.add(r, Common{m.Naming, g.RenamedFrom}, m.DNSPtr, m)
+	}
+}
+
+func (l *lister) ready(path string, given *Ready) *server.Ready {
+	if given == nil {
+		return nil
+	}
+	ready, err := server.NewReady(given.TCP, l.Fill(given.HTTP), given.Private, time.Duration(given.Timeout)*time.Second)
+	if err != nil {
+		l.Errorf(path, "%v", err)
+	}
+	return ready
+}
+
+const joinHasUserData = "join makes the user data; put commands and files under the autoscaler's nodes"
+
+func (l *lister) checkAgent(path string, g Group) {
+	switch {
+	case !g.Join && (g.NodeLabels != nil || g.Taints != nil):
+		l.Errorf(l.first(path+".node_labels", path+".taints"), "this needs join: true")
+	case g.Join && !l.HasAutoscaler():
+		l.Errorf(path+".join", "this takes its k3s settings from kubernetes.autoscaler, which the file lacks; that needs no pools")
+	case g.Join && (g.UserData != nil || g.UserDataFile != ""):
+		l.Errorf(l.first(path+".user_data", path+".user_data_file"), joinHasUserData)
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 type document struct {
 	Stage  string `yaml:"stage" doc:"The stage's name. --stage beats it."`
 	Body   `yaml:",inline"`
-	Stages map[string]overlay `yaml:"stages" doc:"What differs in each stage: any of the other keys. Maps merge by key, lists replace, and null removes. With this, no other stage can be named."`
+	Stages map[string]overlay `yaml:"stages" doc:"What differs in each stage: any of the other keys. Maps merge by key, lists replace, and null removes. A key may be a pattern, such as pr-*. With this, no other stage can be named."`
 }
 
 // Project says which Hetzner project a stage is in. Without any of these, the environment does.
@@ -24,6 +24,8 @@ type Body struct {
 	Project  `yaml:",inline"`
 	Location string            `yaml:"location" doc:"The default for every resource. It gives the subnets' network zone too."`
 	Labels   map[string]string `yaml:"labels" doc:"On every resource. Once labels are stated, here or on a resource, it has no others."`
+	Vars     map[string]string `yaml:"vars" doc:"Further variables, such as ${tag}, with their defaults. --var beats them."`
+	TTL      Duration          `yaml:"ttl" doc:"Such as 48h or 7d. The stage expires this long after the last up that changed something, and down --expired then takes it down."`
 
 	SSHKeys         map[string]SSHKey         `yaml:"ssh_keys" doc:"Found by fingerprint under any name, made if missing, and never deleted."`
 	Networks        map[string]Network        `yaml:"networks" doc:"Private networks."`
@@ -180,6 +182,31 @@ type Group struct {
 	Defaults    `yaml:",inline"`
 	RenamedFrom string            `yaml:"renamed_from" doc:"Keeps what was made under this key."`
 	Members     map[string]Server `yaml:"members" doc:"What differs in a member, by its number: any key of a server. Its labels are merged over the group's."`
+
+	Ready *Ready `yaml:"ready" doc:"A check that a member works. After a start the next member waits for it, and none is stopped while another fails it."`
+	Agent `yaml:",inline"`
+}
+
+// Ready is the check of a group's members.
+type Ready struct {
+	TCP     int    `yaml:"tcp" doc:"A port that accepts connections."`
+	HTTP    string `yaml:"http" doc:"In place of tcp: a URL with ${address} that answers with a status below 400."`
+	Private bool   `yaml:"private" doc:"Ask at the private address. By default that is the last choice, after IPv4 and IPv6."`
+	Timeout int32  `yaml:"timeout" doc:"Seconds that a member has after its start; by default 600."`
+}
+
+// Agent makes a group's members agents of the stage's k3s cluster.
+type Agent struct {
+	Join       bool                      `yaml:"join" doc:"Join the stage's cluster, with the boot script and the k3s settings of kubernetes.autoscaler. It takes the place of user data."`
+	NodeLabels map[string]string         `yaml:"node_labels" doc:"With join: the Nodes' labels."`
+	Taints     config.List[Short[Taint]] `yaml:"taints" doc:"With join: the Nodes' taints."`
+}
+
+// Taint is a Node's.
+type Taint struct {
+	Key    string `yaml:"key" required:"true" doc:"The taint's key. key=value:Effect may stand alone, in place of the map."`
+	Value  string `yaml:"value" doc:"Its value."`
+	Effect string `yaml:"effect" choices:"NoSchedule,PreferNoSchedule,NoExecute" doc:"What it does to Pods that do not tolerate it."`
 }
 
 // Volume is an entry of volumes.

@@ -3,7 +3,6 @@ package file
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -150,38 +149,6 @@ func (l *lister) addTied(r Resource, common Common, tie Tie, pointer string, set
 			l.add(r, common, pointer, settings)
 		}
 	}
-}
-
-var variable = regexp.MustCompile(`\$\{[^}]*\}?`)
-
-// Expand fills in the variables in the text of one of a resource's keys.
-func (f *File) Expand(r *Resource, key, text string) string {
-	if !strings.Contains(text, "${") {
-		return text
-	}
-	return f.expand(r, f.PathOf(r, key), text)
-}
-
-func (f *File) expand(r *Resource, path, text string) string {
-	return variable.ReplaceAllStringFunc(text, func(name string) string {
-		switch {
-		case name == "${stage}":
-			return f.Stage
-		case r == nil:
-			f.Errorf(path, "unknown variable %s; here there is only ${stage}", name)
-		case name == "${name}" && r.Name != "":
-			return r.Name
-		case name == "${index}" && r.Index > 0:
-			return strconv.Itoa(r.Index)
-		case name == "${name}":
-			f.Errorf(path, "a name cannot hold ${name}")
-		case name == "${index}":
-			f.Errorf(path, "${index} is only for a group's members, and with for_each")
-		default:
-			f.Errorf(path, "unknown variable %s; there are ${stage}, ${name} and ${index}", name)
-		}
-		return "unknown"
-	})
 }
 
 // textOf returns what the file holds that one of a resource's keys names.

@@ -1,7 +1,11 @@
 package file
 
 import (
+	"errors"
 	"reflect"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/hstage/hstage/pkg/config"
 	"github.com/hstage/hstage/pkg/schema"
@@ -46,3 +50,24 @@ func orNull(s schema.Schema) schema.Schema {
 	}
 	return schema.Either(schema.Schema{"type": "null"}, s)
 }
+
+// Duration is written as in Go, or in whole days.
+type Duration time.Duration
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (d *Duration) UnmarshalText(text []byte) error {
+	duration, err := time.ParseDuration(string(text))
+	if number, inDays := strings.CutSuffix(string(text), "d"); inDays {
+		var days int64
+		days, err = strconv.ParseInt(number, 10, 16)
+		duration = time.Duration(days) * 24 * time.Hour
+	}
+	if err != nil || duration < time.Second {
+		return errors.New("write a duration of at least a second, such as 90m, 48h or 7d")
+	}
+	*d = Duration(duration)
+	return nil
+}
+
+// Schema implements schema.Custom.
+func (Duration) Schema(schema.Schema) schema.Schema { return schema.Schema{"type": "string"} }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"reflect"
 	"slices"
 	"strconv"
 	"time"
@@ -106,7 +105,7 @@ func summarise(all []*hetzner.Entry, prices price.List) Report {
 		}
 		name, cost := p.stageOf(e), costs[owner.Address(e)]
 		stages[name] = cmp.Or(stages[name], &Stage{Name: name})
-		stages[name].add(e, Resource{e.Kind, e.ID, e.Name, p.detailOf(e), createdOf(e), Cost{cost}})
+		stages[name].add(e, Resource{e.Kind, e.ID, e.Name, p.detailOf(e), owner.Created(e), Cost{cost}})
 		report.Cost.Cost = report.Cost.Plus(cost)
 	}
 	for _, name := range slices.Sorted(maps.Keys(stages))[1:] {
@@ -127,9 +126,4 @@ func (s *Stage) add(e *hetzner.Entry, r Resource) {
 	case *hcloud.Volume:
 		s.VolumeGB += record.Size
 	}
-}
-
-// createdOf reads the field that the records of all these kinds have.
-func createdOf(e *hetzner.Entry) time.Time {
-	return reflect.ValueOf(e.Record).Elem().FieldByName("Created").Interface().(time.Time)
 }

@@ -3,7 +3,9 @@ package owner
 
 import (
 	"cmp"
+	"reflect"
 	"strings"
+	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
@@ -90,3 +92,8 @@ func Ties(e *hetzner.Entry) (ties []converge.Address) {
 
 // Address returns what Holder and Ties know e by.
 func Address(e *hetzner.Entry) converge.Address { return converge.Address{Kind: e.Kind, ID: e.ID} }
+
+// Created reads the field that the records of all these kinds have.
+func Created(e *hetzner.Entry) time.Time {
+	return reflect.ValueOf(e.Record).Elem().FieldByName("Created").Interface().(time.Time)
+}

@@ -1,10 +1,10 @@
 package stageplan
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
-	"k8s.io/client-go/kubernetes"
 
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/hetzner/price"
@@ -13,6 +13,7 @@ import (
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/check"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/gather"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/install"
+	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/observe"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/render"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/spec"
 	"github.com/hstage/hstage/pkg/kube/internal/manifest"
@@ -26,15 +27,21 @@ type autoscaler struct {
 	cluster *cluster // nil if it is left out
 }
 
+func (a autoscaler) sources() gather.Sources {
+	c := cmp.Or(a.cluster, &cluster{})
+	return gather.Opened(a.file, a.opts.Hetzner, c.Client, c.typed)
+}
+
+// predict changes a project into what a plan would leave of it.
+func predict(p *observe.Project, cloud *stage.Plan) {
+	p.Networks, p.Firewalls = stage.Predicted(cloud, hetzner.Networks, p.Networks), stage.Predicted(cloud, hetzner.Firewalls, p.Firewalls)
+	p.SSHKeys, p.PlacementGroups = stage.Predicted(cloud, hetzner.SSHKeys, p.SSHKeys), stage.Predicted(cloud, hetzner.PlacementGroups, p.PlacementGroups)
+	p.Servers, p.LoadBalancers = stage.Predicted(cloud, hetzner.Servers, p.Servers), stage.Predicted(cloud, hetzner.LoadBalancers, p.LoadBalancers)
+}
+
 // check looks at the project as cloud would leave it, and at the cluster as the manifests would. Both may be nil.
 func (a autoscaler) check(ctx context.Context, cloud *stage.Plan, manifests []manifest.Object) (install.Plan, check.Report, error) {
-	sources, depth := gather.Sources{
-		File:    func(context.Context) (*spec.File, error) { return a.file, nil },
-		Hetzner: func(context.Context) (*hetzner.Client, error) { return a.opts.Hetzner, nil },
-		Cluster: func(context.Context) (*api.Client, kubernetes.Interface, error) {
-			return a.cluster.Client, a.cluster.typed, nil
-		},
-	}, gather.ToInstall
+	sources, depth := a.sources(), gather.ToInstall
 	if a.cluster == nil {
 		depth = gather.NoCluster
 	}
@@ -45,10 +52,8 @@ func (a autoscaler) check(ctx context.Context, cloud *stage.Plan, manifests []ma
 	if err != nil {
 		return install.Plan{}, check.Report{}, err
 	}
-	if p := facts.Project; p != nil && cloud != nil {
-		p.Networks, p.Firewalls = stage.Predicted(cloud, hetzner.Networks, p.Networks), stage.Predicted(cloud, hetzner.Firewalls, p.Firewalls)
-		p.SSHKeys, p.PlacementGroups = stage.Predicted(cloud, hetzner.SSHKeys, p.SSHKeys), stage.Predicted(cloud, hetzner.PlacementGroups, p.PlacementGroups)
-		p.Servers, p.LoadBalancers = stage.Predicted(cloud, hetzner.Servers, p.Servers), stage.Predicted(cloud, hetzner.LoadBalancers, p.LoadBalancers)
+	if facts.Project != nil && cloud != nil {
+		predict(facts.Project, cloud)
 	}
 	for _, object := range manifests {
 		if facts.Cluster != nil {

@@ -30,6 +30,7 @@ type cluster struct {
 	typed kubernetes.Interface
 	set   apply.Options // for the stage's manifests
 
+	version  string
 	nodes    []corev1.Node
 	nodesErr error // the user may not list them
 }
@@ -56,7 +57,7 @@ func reach(ctx context.Context, f *file.File, opts Options) (*cluster, error) {
 	}
 	limited, cancel := context.WithTimeout(ctx, reachPatience)
 	defer cancel()
-	switch err = api.Retry(limited, func() error { _, err := observe.ClusterVersion(limited, c.typed); return err }); {
+	switch err = api.Retry(limited, func() (err error) { c.version, err = observe.ClusterVersion(limited, c.typed); return err }); {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case err != nil && api.Transient(err):

@@ -55,6 +55,8 @@ type Report struct {
 	Cluster apply.Report
 	// AutoscalerConfig is what a plan changes inside the autoscaler's Secret, with the tokens masked.
 	AutoscalerConfig []render.Change
+	// Replaces names the servers that are made anew.
+	Replaces []string
 	// NoCluster says why the cluster's part is left out, and what comes next.
 	NoCluster string
 }
@@ -109,6 +111,8 @@ func Make(ctx context.Context, f *file.File, opts Options) (*Plan, error) {
 	p := &Plan{Report: Report{Report: stage.NewReport(f.Stage)}, file: f, opts: opts}
 	var err error
 	switch {
+	case opts.Replace != nil:
+		err = planReplace(ctx, p)
 	case !f.HasCluster():
 		p.run, err = p.runCloud, p.planCloud(ctx, stage.Cluster{})
 	case opts.Down:
@@ -121,7 +125,7 @@ func Make(ctx context.Context, f *file.File, opts Options) (*Plan, error) {
 		return p, remedy.Word(err, opts.Spelling)
 	}
 	if p.Plan == "" || p.Cluster.Changed() {
-		sum := sha256.Sum256(fmt.Append(nil, f.Stage, p.Plan, p.Cluster.Fingerprint(), p.AutoscalerConfig))
+		sum := sha256.Sum256(fmt.Append(nil, f.Stage, p.Plan, p.Cluster.Fingerprint(), p.AutoscalerConfig, p.Expires))
 		p.Plan = fmt.Sprintf("%x", sum[:4])
 	}
 	return p, nil
@@ -151,7 +155,7 @@ func execute(ctx context.Context, cloud *stage.Plan, report *Report) error {
 		return nil
 	}
 	done, err := cloud.Execute(ctx)
-	report.Resources, report.Cost.After = done.Resources, done.Cost.After
+	report.Resources, report.Cost.After, report.Expires = done.Resources, done.Cost.After, done.Expires
 	report.Changed, report.Differs = report.Changed || done.Changed, report.Differs || done.Differs
 	report.warn(done.Warnings...)
 	return err

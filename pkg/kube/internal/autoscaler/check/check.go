@@ -12,6 +12,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/hstage/hstage/pkg/cloudinit"
+	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/observe"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/render"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/spec"
@@ -81,14 +82,9 @@ func (r Report) Err() error {
 
 // Run reports every problem that the facts show, and fills in what the file leaves open.
 func Run(facts Facts) Report {
-	f := &findings{file: facts.File}
-	f.add(errors.Join(facts.Errors...))
-	setup := render.Setup{File: facts.File, Token: facts.Token, Registries: facts.Registries, Files: facts.Files}
-	versions(f, facts, &setup)
+	f, setup := begin(facts)
 	flags(f, setup)
 	settings(f)
-	joinToken(f, setup)
-	setup.IPFamilies = ipFamilies(f, facts)
 
 	var network *hcloud.Network
 	if facts.Offline {
@@ -106,6 +102,37 @@ func Run(facts Facts) Report {
 		setup.HetznerToken = tokenSecret(f, facts)
 		cluster(f, facts.Cluster, network, setup)
 	}
+	return f.end(setup)
+}
+
+// Agent is Run for the file of a server that joins by itself, which has its name.
+func Agent(facts Facts, name string) Report {
+	f, setup := begin(facts)
+	if p := facts.Project; p != nil {
+		network := find(f, "hetzner.network", "network", hetzner.Networks, p.Networks, facts.File.Hetzner.Network)
+		reach(f, p, network)
+		if server := hetzner.Servers.Pick(p.Servers, name); server != nil {
+			poolImage(f, p, 0, server.ServerType, true)
+			if network != nil && hetzner.Attachment(server, network.ID) == nil {
+				f.errorf("", "its members are not in the cluster's network %s; add that to private_networks", network.Name)
+			}
+		}
+	}
+	return f.end(setup)
+}
+
+// begin checks what every node needs, and returns the values for its boot script.
+func begin(facts Facts) (*findings, render.Setup) {
+	f := &findings{file: facts.File}
+	f.add(errors.Join(facts.Errors...))
+	setup := render.Setup{File: facts.File, Token: facts.Token, Registries: facts.Registries, Files: facts.Files}
+	versions(f, facts, &setup)
+	joinToken(f, setup)
+	setup.IPFamilies = ipFamilies(f, facts)
+	return f, setup
+}
+
+func (f *findings) end(setup render.Setup) Report {
 	_, err := setup.Config()
 	f.add(err)
 	slices.SortStableFunc(f.list, func(a, b Finding) int { return cmp.Compare(a.Severity, b.Severity) })

@@ -34,6 +34,15 @@ type Sources struct {
 	Known *hetzner.Project // what has been read of the project already; it may be nil
 }
 
+// Opened returns the Sources of what is open already. What a Depth does not need may be nil.
+func Opened(file *spec.File, project *hetzner.Client, cluster *api.Client, typed kubernetes.Interface) Sources {
+	return Sources{
+		File:    func(context.Context) (*spec.File, error) { return file, nil },
+		Hetzner: func(context.Context) (*hetzner.Client, error) { return project, nil },
+		Cluster: func(context.Context) (*api.Client, kubernetes.Interface, error) { return cluster, typed, nil },
+	}
+}
+
 // Depth is how much a command needs to know beyond the file.
 type Depth int
 
@@ -42,6 +51,7 @@ const (
 	FileOnly  Depth = iota
 	NoCluster       // the project. The cluster may not exist yet, and so neither its k3s token
 	ToRender        // the project, and the cluster's version and address families if the file leaves one open
+	ToJoin          // the cluster, and not the project
 	ToInstall       // everything
 )
 
@@ -51,7 +61,8 @@ type Facts struct {
 	Client       *api.Client
 	HetznerToken string // the user's
 
-	TokenIsInstalled bool // the user gave no k3s token, so Token is the installed one
+	NoToken          error // among Errors: there is no k3s token
+	TokenIsInstalled bool  // the user gave no k3s token, so Token is the installed one
 	// The networks that the token in the cluster's Secret can list, or why it cannot. It is tried only if
 	// it is not the user's.
 	SecretNetworks []*hcloud.Network
@@ -71,14 +82,14 @@ func Read(ctx context.Context, sources Sources, needs Depth) (*Facts, error) {
 	facts.Files, filesErr = console.Await(ctx, file.NodeFiles)
 
 	reading, _ := parallel.NewGroup(ctx)
-	if needs >= NoCluster {
+	if needs >= NoCluster && needs != ToJoin {
 		reading.Go(func() error {
 			projectErr = facts.readProject(ctx, sources, file)
 			return nil
 		})
 	}
 	versionsGiven := file.Autoscaler.Version != "" && file.K3s.Version+file.K3s.Channel != ""
-	if needs == ToInstall || needs == ToRender && !versionsGiven {
+	if needs >= ToJoin || needs == ToRender && !versionsGiven {
 		clusterErr = facts.readCluster(ctx, sources, file.Autoscaler, needs)
 	} else if needs == ToRender && len(file.K3s.IPFamilies) == 0 {
 		err := facts.readCluster(ctx, sources, file.Autoscaler, needs)
@@ -98,6 +109,9 @@ func Read(ctx context.Context, sources Sources, needs Depth) (*Facts, error) {
 				facts.Token, facts.TokenIsInstalled, tokenErr = tokens[0], true, nil
 			}
 		}
+	}
+	if noToken {
+		facts.NoToken = tokenErr
 	}
 	if ctx.Err() != nil {
 		return nil, errors.New("interrupted; nothing was changed")
@@ -153,7 +167,7 @@ func (f *Facts) readCluster(ctx context.Context, sources Sources, settings spec.
 	}
 	f.Client = client
 	err = api.Retry(ctx, func() (err error) {
-		if f.ClusterVersion, err = observe.ClusterVersion(ctx, typed); err == nil && needs == ToInstall {
+		if f.ClusterVersion, err = observe.ClusterVersion(ctx, typed); err == nil && needs >= ToJoin {
 			f.Cluster, err = observe.ReadCluster(ctx, typed, settings)
 		} else if err == nil {
 			f.IPFamilies, f.IPFamiliesErr = observe.ReadIPFamilies(ctx, typed)

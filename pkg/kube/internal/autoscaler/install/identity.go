@@ -88,7 +88,7 @@ func (id identity) serversAt(address net.IP) []int64 {
 
 // mismatch says what shows that the file is another cluster's, or returns "".
 func (id identity) mismatch() string {
-	known, sameCA := matchesCA(id.Token, id.Cluster.CA)
+	known, sameCA := MatchesCA(id.Token, id.Cluster.CA)
 	switch {
 	case known && !sameCA && id.TokenIsInstalled:
 		return "the installed k3s token is for another CA than the cluster's, so give the right one with --rotate-tokens=k3s"
@@ -120,9 +120,9 @@ func (id identity) mismatch() string {
 
 var tokenCAHash = regexp.MustCompile(`^K10([0-9a-f]{64})::`)
 
-// matchesCA compares the hash in a full k3s token with a CA bundle. k3s hashes the file if it holds one
+// MatchesCA compares the hash in a full k3s token with a CA bundle. k3s hashes the file if it holds one
 // certificate, and else the root certificate.
-func matchesCA(token, bundle string) (known, matches bool) {
+func MatchesCA(token, bundle string) (known, matches bool) {
 	hash := tokenCAHash.FindStringSubmatch(token)
 	if hash == nil || bundle == "" {
 		return false, false

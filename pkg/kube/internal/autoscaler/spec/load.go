@@ -14,7 +14,7 @@ import (
 )
 
 // Load is Parse for the file at path, which may be a stage file. stage chooses one of its stages, or is "".
-func Load(path, stage string) (*File, error) {
+func Load(path, stage string, vars ...string) (*File, error) {
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s does not exist; name the file with -f, or write one with `kubectl hstage autoscaler init`", path)
 	}
@@ -22,7 +22,7 @@ func Load(path, stage string) (*File, error) {
 	case err != nil:
 		return nil, err
 	case stage != "" || file.Recognize(text):
-		return parseStage(path, text, stage)
+		return parseStage(path, text, stage, vars)
 	default:
 		return Parse(path, text)
 	}
@@ -57,8 +57,8 @@ func (f *File) complete() {
 	if !f.source.Has("hetzner.route_via_gateway") {
 		f.Hetzner.RouteViaGateway = !f.Hetzner.PublicIPv4
 	}
-	if f.Hetzner.RouteViaGateway && !f.source.Has("nodes.dns_servers") {
-		f.Nodes.DNSServers = []string{"185.12.64.1", "185.12.64.2"} // the private network's DHCP names none
+	if !f.source.Has("nodes.dns_servers") {
+		f.Nodes.DNSServers = f.Hetzner.dnsServers()
 	}
 	if r := &f.Autoscaler.Resources; r.Requests == nil && r.Limits == nil {
 		r.Requests = map[string]string{"cpu": "100m", "memory": "300Mi"}
@@ -70,6 +70,14 @@ func (f *File) complete() {
 	f.SSH.KeyFile = f.source.Resolve(f.SSH.KeyFile)
 	f.SSH.KnownHostsFile = f.source.Resolve(f.SSH.KnownHostsFile)
 	f.SSH.Bastion.KeyFile = cmp.Or(f.source.Resolve(f.SSH.Bastion.KeyFile), f.SSH.KeyFile)
+}
+
+// dnsServers returns Hetzner's own for a node that has only the private network, whose DHCP names none.
+func (h Hetzner) dnsServers() []string {
+	if !h.RouteViaGateway {
+		return nil
+	}
+	return []string{"185.12.64.1", "185.12.64.2"}
 }
 
 // Name returns the file's path, as it was given.

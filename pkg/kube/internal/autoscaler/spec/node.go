@@ -33,7 +33,10 @@ func (f *File) Node(pool Pool) Node {
 	}
 
 	// The autoscaler assumes this label of every node, but sets it on none.
-	labels := ParseLabels(append(Texts(config["node-label"]), GroupLabel+"="+f.Group(pool)))
+	labels := ParseLabels(Texts(config["node-label"]))
+	if !pool.fixed {
+		labels[GroupLabel] = f.Group(pool)
+	}
 	config["node-label"] = labels.texts()
 	labels["kubernetes.io/os"] = "linux"
 

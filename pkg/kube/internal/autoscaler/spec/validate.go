@@ -48,6 +48,9 @@ var permissions = regexp.MustCompile(`^0?[0-7]{3,4}$`)
 func validate(file *File) {
 	p := problems{file.source}
 	validatePools(p, file)
+	if !file.onlyForAgents() {
+		p.require("hetzner.image", file.Hetzner.Image.AMD64+file.Hetzner.Image.ARM64, "an image such as ubuntu-24.04")
+	}
 	file.Hetzner.validate(p)
 	file.K3s.validate(p)
 	file.Nodes.validate(p)
@@ -57,7 +60,6 @@ func validate(file *File) {
 
 func (h Hetzner) validate(p problems) {
 	p.require("hetzner.network", h.Network, "the name or id of the cluster's private network")
-	p.require("hetzner.image", h.Image.AMD64+h.Image.ARM64, "an image such as ubuntu-24.04")
 	if h.RouteViaGateway && h.PublicIPv4 {
 		p.reject("hetzner.route_via_gateway", "would cut off the nodes' public IPv4 address; set public_ipv4: false")
 	}

@@ -35,7 +35,7 @@ func validatePools(p problems, f *File) {
 	validateTaints(p, "taints", f.Taints)
 	validateTaints(p, "startup_taints", f.StartupTaints)
 	validateKubeletArgs(p, "kubelet_args", f.KubeletArgs)
-	if len(f.Pools) == 0 {
+	if len(f.Pools) == 0 && !f.onlyForAgents() {
 		p.reject("pools", "is missing or empty; the autoscaler needs at least one pool")
 	}
 	if len(f.Pools) > maxPools {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/hstage/hstage/pkg/converge"
@@ -68,18 +69,35 @@ func (m member) inService() bool {
 	return m.server.Status == hcloud.ServerStatusRunning && fleet.Ready(m.node)
 }
 
-// Around returns a server's plan with the steps for its Node, if it has one.
-func (n *Nodes) Around(plan converge.Plan, server *hcloud.Server) converge.Plan {
-	m := member{server: server, node: fleet.NodeOf(server, n.all), leaves: plan.Has(converge.Stops) || plan.Ends(), ends: plan.Ends()}
-	if m.node == nil {
+// NodeOf returns the name of a server's Node, or "", and whether that is Ready.
+func (n *Nodes) NodeOf(server *hcloud.Server) (name string, ready bool) {
+	node := cmp.Or(fleet.NodeOf(server, n.all), &corev1.Node{})
+	return node.Name, fleet.Ready(node)
+}
+
+// Around returns a server's plan with the steps for its Node. A server that is made anew has to become the Node
+// named becomes, unless that is "".
+func (n *Nodes) Around(plan converge.Plan, server *hcloud.Server, becomes string) converge.Plan {
+	m := member{server: server, node: fleet.NodeOf(server, n.all), ends: plan.Ends()}
+	exists := m.node != nil
+	if !exists && (becomes == "" || m.ends) {
 		return plan
 	}
+	m.node = cmp.Or(m.node, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: becomes}})
+	m.leaves = exists && plan.Has(converge.Stops|converge.Deletes|converge.Renews)
 	drained, begun := n.draining.Load(m.node.Name)
 	after, _ := plan.Record.(*hcloud.Server)
 	cordoned := m.leaves || begun || n.markOf(m.node) != nil
-	m.returns = !m.ends && cmp.Or(after, server).Status == hcloud.ServerStatusRunning && (cordoned || server.Status != hcloud.ServerStatusRunning)
+	m.returns = !m.ends && cmp.Or(after, server).Status == hcloud.ServerStatusRunning && (cordoned || becomes != "" || server.Status != hcloud.ServerStatusRunning)
 
 	s, steps := step{n, m}, slices.Clone(plan.Steps)
+	deletion := converge.Step{Change: deleteStep{s}, Outside: true}
+	// The old Node goes while the server is off. k3s lets no new machine take the name of a Node that exists.
+	renewal := slices.IndexFunc(steps, func(s converge.Step) bool { return s.Effect&converge.Renews != 0 })
+	if renewal >= 0 && exists {
+		deletion.Recover = steps[renewal].Recover
+		steps = slices.Insert(steps, renewal, deletion)
+	}
 	if m.leaves && drained != true {
 		steps = slices.Insert(steps, 0, converge.Step{Change: drainStep{s}, Effect: converge.Disrupts, Outside: true})
 	}
@@ -91,11 +109,11 @@ func (n *Nodes) Around(plan converge.Plan, server *hcloud.Server) converge.Plan 
 	if m.returns {
 		steps = append(steps, converge.Step{Change: readyStep{s}, Outside: true})
 	}
-	if m.returns && cordoned {
+	if m.returns && cordoned && renewal < 0 {
 		steps = append(steps, converge.Step{Change: uncordonStep{s}, Outside: true})
 	}
 	if m.ends {
-		steps = append(steps, converge.Step{Change: deleteStep{s}, Outside: true})
+		steps = append(steps, deletion)
 	}
 	plan.Steps, plan.LeftOff = steps, plan.LeftOff || m.leaves && !m.inService()
 	return plan

@@ -26,6 +26,7 @@ import (
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/observe"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/spec"
 	"github.com/hstage/hstage/pkg/kube/internal/nodes/fleet"
+	"github.com/hstage/hstage/pkg/kube/internal/nodes/outdated"
 	"github.com/hstage/hstage/pkg/parallel"
 )
 
@@ -36,11 +37,13 @@ type Facts struct {
 	Fleet       *fleet.Fleet
 	Prices      price.List
 	ServerTypes []*hcloud.ServerType
+	Servers     []outdated.Server
 	Cluster     *Cluster // nil if it cannot be read
 }
 
 // Cluster is Kubernetes' side.
 type Cluster struct {
+	Version    string
 	Nodes      []corev1.Node
 	Pods       []corev1.Pod
 	Deployment *appsv1.Deployment // the autoscaler's, as are the next two; each is nil if missing
@@ -69,7 +72,7 @@ func Read(ctx context.Context, sources gather.Sources) (*Report, error) {
 	both, _ := parallel.NewGroup(ctx) // neither cancels the other, so that one run reports both errors
 	both.Go(func() error {
 		facts.Fleet, projectErr = fleet.ReadWith(ctx, cloud, file, func(v *hetzner.View) {
-			facts.Prices, facts.ServerTypes = price.Lookup(v), hetzner.ServerTypes.All(v, nil)
+			facts.Prices, facts.ServerTypes, facts.Servers = price.Lookup(v), hetzner.ServerTypes.All(v, nil), outdated.Servers(v, file)
 		})
 		return nil
 	})
@@ -146,6 +149,10 @@ func readCluster(ctx context.Context, client kubernetes.Interface, settings spec
 	})
 	wantEvents(0, namespace, "involvedObject.name", settings.StatusConfigMap())
 	if whole {
+		want("read the version", func() (err error) {
+			c.Version, err = observe.ClusterVersion(ctx, client)
+			return err
+		})
 		for i, reason := range []string{scaleDownFailed, notTriggered, triggered} {
 			wantEvents(i+1, "", "reason", reason)
 		}

@@ -2,6 +2,7 @@
 package status
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/hstage/hstage/pkg/hetzner/price"
@@ -11,19 +12,21 @@ import (
 
 	"github.com/hstage/hstage/pkg/console"
 	"github.com/hstage/hstage/pkg/kube/internal/nodes/fleet"
+	"github.com/hstage/hstage/pkg/kube/internal/nodes/outdated"
 )
 
 // Report is the answer, and the document of -o json.
 type Report struct {
-	Autoscaler       Autoscaler   `json:"autoscaler"`
-	Pools            []Pool       `json:"pools"`
-	RemovedPools     []Servers    `json:"removedPools"` // node groups that the file no longer has
-	Currency         string       `json:"currency"`
-	MonthlyCost      price.Cost   `json:"monthlyCost"`
-	MonthlyCostAtMax price.Cost   `json:"monthlyCostAtMax"`
-	Troubles         []Trouble    `json:"troubles"`
-	PendingPods      []PendingPod `json:"pendingPods"`
-	Warnings         []string     `json:"warnings,omitempty"`
+	Autoscaler       Autoscaler      `json:"autoscaler"`
+	Pools            []Pool          `json:"pools"`
+	RemovedPools     []Servers       `json:"removedPools"` // node groups that the file no longer has
+	Currency         string          `json:"currency"`
+	MonthlyCost      price.Cost      `json:"monthlyCost"`
+	MonthlyCostAtMax price.Cost      `json:"monthlyCostAtMax"`
+	Troubles         []Trouble       `json:"troubles"`
+	PendingPods      []PendingPod    `json:"pendingPods"`
+	Outdated         []outdated.Pool `json:"outdated,omitempty"`
+	Warnings         []string        `json:"warnings,omitempty"`
 }
 
 // Pool is one pool of the file, as it is now.
@@ -85,6 +88,8 @@ func New(facts Facts) Report {
 	if facts.Cluster != nil {
 		r.addCluster(facts, a, pools)
 	}
+	c := cmp.Or(facts.Cluster, &Cluster{})
+	r.Outdated = outdated.Pools(facts.File, facts.Servers, c.Nodes, c.Version)
 	slices.SortStableFunc(r.Troubles, func(x, y Trouble) int { return slices.Index(Kinds, x.Kind) - slices.Index(Kinds, y.Kind) })
 	return r
 }

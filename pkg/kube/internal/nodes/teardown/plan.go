@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/hstage/hstage/pkg/hetzner/price"
@@ -138,19 +137,23 @@ func (c *clusterState) read(ctx context.Context, client kubernetes.Interface, al
 	return nil
 }
 
+func (c *clusterState) machineOf(server *hcloud.Server) Machine {
+	machine := Machine{Server: server, Node: fleet.NodeOf(server, c.nodes)}
+	for _, pod := range c.pods {
+		if machine.Node != nil && pod.Spec.NodeName == machine.Node.Name && !fleet.BelongsToNode(&pod) {
+			machine.Pods = append(machine.Pods, pod)
+		}
+	}
+	if server.Status != hcloud.ServerStatusDeleting {
+		machine.Volumes = localVolumes(machine, c.volumes)
+	}
+	return machine
+}
+
 func (c *clusterState) machines(file *spec.File, servers *fleet.Fleet) []Machine {
 	var found []Machine
 	for _, server := range servers.Members {
-		machine := Machine{Server: server, Node: fleet.NodeOf(server, c.nodes)}
-		for _, pod := range c.pods {
-			if machine.Node != nil && pod.Spec.NodeName == machine.Node.Name && !fleet.BelongsToNode(&pod) {
-				machine.Pods = append(machine.Pods, pod)
-			}
-		}
-		if server.Status != hcloud.ServerStatusDeleting {
-			machine.Volumes = localVolumes(machine, c.volumes)
-		}
-		found = append(found, machine)
+		found = append(found, c.machineOf(server))
 	}
 	for i := range c.nodes {
 		node := &c.nodes[i]
@@ -197,9 +200,8 @@ func (t *Teardown) checkDeletable(machines []Machine) error {
 			errs = append(errs, fmt.Errorf("server %s is protected; lift that with `hcloud server disable-protection %d delete rebuild`, or remove its label %s to keep it",
 				server.Name, server.ID, spec.GroupLabel))
 		}
-		if len(machine.Volumes) > 0 && !t.AllowDataLoss {
-			errs = append(errs, fmt.Errorf("server %s holds the data of the local volume %s; move the data and delete the volume, or pass --allow-data-loss",
-				machine.Name(), strings.Join(machine.Volumes, ", ")))
+		if !t.AllowDataLoss {
+			errs = append(errs, machine.checkVolumes())
 		}
 	}
 	return errors.Join(errs...)

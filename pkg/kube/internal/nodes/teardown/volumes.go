@@ -2,12 +2,40 @@ package teardown
 
 import (
 	"cmp"
+	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
+
+	"github.com/hstage/hstage/pkg/kube/internal/api"
 )
+
+// CheckVolumes refuses those of the servers whose own disk holds a volume's data.
+func CheckVolumes(ctx context.Context, client kubernetes.Interface, servers []*hcloud.Server) error {
+	var cluster clusterState
+	if err := api.Retry(ctx, func() error { return cluster.read(ctx, client, false) }); err != nil {
+		return fmt.Errorf("reading the cluster: %w", err)
+	}
+	var errs []error
+	for _, server := range servers {
+		errs = append(errs, cluster.machineOf(server).checkVolumes())
+	}
+	return errors.Join(errs...)
+}
+
+func (m Machine) checkVolumes() error {
+	if len(m.Volumes) == 0 {
+		return nil
+	}
+	return fmt.Errorf("server %s holds the data of the local volume %s; move the data and delete the volume, or pass --allow-data-loss", m.Name(), strings.Join(m.Volumes, ", "))
+}
 
 // localVolumes names the volumes whose data is on a machine's own disk, and is still wanted.
 func localVolumes(m Machine, volumes []corev1.PersistentVolume) []string {
