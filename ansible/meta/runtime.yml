@@ -31,6 +31,7 @@ action_groups:
     - server_info
     - server_network
     - server_type_info
+    - snapshot
     - ssh_key
     - ssh_key_info
     - stage
@@ -67,6 +68,7 @@ plugin_routing:
     server_info: {action_plugin: hstage.hcloud.resource}
     server_network: {action_plugin: hstage.hcloud.resource}
     server_type_info: {action_plugin: hstage.hcloud.resource}
+    snapshot: {action_plugin: hstage.hcloud.resource}
     ssh_key: {action_plugin: hstage.hcloud.resource}
     ssh_key_info: {action_plugin: hstage.hcloud.resource}
     subnetwork: {action_plugin: hstage.hcloud.resource}

@@ -51,8 +51,8 @@ type Plan struct {
 	// Record is the resource as the steps leave it, in hcloud-go's type for Address.Kind. Later plans find it in
 	// place of what was read.
 	Record any
-	// Replaces is the id of a resource that the steps delete in order to make this one, or 0.
-	Replaces int64
+	// Replaces has the ids of those of the same kind that the steps delete, such as the one that this is made in place of.
+	Replaces []int64
 	Claims   []Claim
 	// Partial says that the resource may have other plans in the run.
 	Partial bool

@@ -46,7 +46,7 @@ var (
 		func(v *hcloud.LoadBalancerType) Fields { return Fields{ID: &v.ID, Name: &v.Name} })
 	Images = newKind("image", imageFromSchema,
 		func(r schema.ImageListResponse) []schema.Image { return r.Images },
-		func(v *hcloud.Image) Fields { return Fields{ID: &v.ID, Name: &v.Name} })
+		func(v *hcloud.Image) Fields { return Fields{&v.ID, &v.Name, &v.Labels, &v.Protection.Delete} })
 	ISOs = newKind("iso", hcloud.ISOFromSchema,
 		func(r schema.ISOListResponse) []schema.ISO { return r.ISOs },
 		func(v *hcloud.ISO) Fields { return Fields{ID: &v.ID, Name: &v.Name} })

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"net/url"
 	"slices"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 )
 
 // Overlay holds records that every lookup finds in place of Hetzner's, by kind and id. Nil is a deleted one.
@@ -32,10 +34,17 @@ func (k Kind[T]) overlaid(overlay Overlay, items []*T, query url.Values) []*T {
 	selector, _ := ParseSelector(query.Get("label_selector")) // Hetzner has accepted it
 	for _, record := range records {
 		item, _ := record.(*T)
-		if e := k.Entry(item); e != nil && cmp.Or(query.Get("name"), e.Name) == e.Name && selector.Matches(e.Labels) {
+		if e := k.Entry(item); e != nil && cmp.Or(query.Get("name"), e.Name) == e.Name && selector.Matches(e.Labels) && passesImageFilters(item, query) {
 			items = append(items, item)
 		}
 	}
 	slices.SortFunc(items, func(a, b *T) int { return cmp.Compare(*k.Fields(a).ID, *k.Fields(b).ID) })
 	return items
+}
+
+// passesImageFilters is true of any other kind.
+func passesImageFilters(record any, query url.Values) bool {
+	passes := func(key, value string) bool { return query.Get(key) == "" || slices.Contains(query[key], value) }
+	image, isImage := record.(*hcloud.Image)
+	return !isImage || passes("type", string(image.Type)) && passes("architecture", string(image.Architecture))
 }

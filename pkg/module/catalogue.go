@@ -10,6 +10,7 @@ import (
 
 	"github.com/hstage/hstage/pkg/ansible"
 	"github.com/hstage/hstage/pkg/hetzner"
+	"github.com/hstage/hstage/pkg/resource/snapshot"
 )
 
 // listing is what the result for anything in Hetzner's catalogue begins with.
@@ -115,7 +116,7 @@ func imageInfoModule() module {
 			return slices.DeleteFunc(slices.Clone(found), func(image *hcloud.Image) bool { return image.Name == "" || image.Name != c.String("name") })
 		},
 		result: func(_ *call, _ *hetzner.View, i *hcloud.Image) *imageInfo {
-			return &imageInfo{listing{i.ID, orNull(i.Name), i.Description}, i.Status, i.Type, i.OSFlavor, orNull(i.OSVersion), i.Architecture, i.Labels}
+			return &imageInfo{listing{i.ID, orNull(i.Name), i.Description}, i.Status, i.Type, i.OSFlavor, orNull(i.OSVersion), i.Architecture, snapshot.UserLabels(i.Labels)}
 		},
 	}.module()
 }

@@ -59,7 +59,9 @@ func lifecycle(t *testing.T) []step {
 	t.Helper()
 	changes, err := os.ReadFile("testdata/changes.yml")
 	bed.Must(t, err)
-	return stepsOf(t, examples+string(changes))
+	snapshots, err := os.ReadFile("testdata/snapshots.yml")
+	bed.Must(t, err)
+	return stepsOf(t, examples+snapshotExamples+string(snapshots)+string(changes))
 }
 
 // playbook runs steps in an empty project.
@@ -156,6 +158,9 @@ func TestEachTaskIsForetoldAndThenCostsLittle(t *testing.T) {
 // What one of these tasks changes shows in another kind of record.
 const entangled = `
 - {hstage.hcloud.server: {name: a, server_type: cx23, image: debian-13, state: created}, register: a}
+- hstage.hcloud.snapshot: {server: a, description: base, labels: {os: base}}
+- hstage.hcloud.server: {name: c, server_type: cx23, image: base, state: created}
+- hstage.hcloud.server: {name: d, server_type: cx23, image: os=base, state: created}
 - hstage.hcloud.volume: {name: v, size: 10, location: "{{ a.hcloud_server.location }}"}
 - {hstage.hcloud.load_balancer: {name: lb, load_balancer_type: lb11, network_zone: us-east}}
 - hstage.hcloud.network: {name: us, ip_range: 10.0.0.0/16}

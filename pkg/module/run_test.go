@@ -73,8 +73,8 @@ func TestTheActiveContextIsNeverUsedUnasked(t *testing.T) {
 }
 
 func TestTheManualListsTheOptions(t *testing.T) {
-	for _, module := range []*ansible.Module{&serverModule, &stageModule} {
-		path := bed.Repo(t, "docs", module.Name+".md")
+	for page, module := range map[string]*ansible.Module{"server.md": &serverModule, "stage.md": &stageModule, "snapshots.md": new(snapshotModule().Module)} {
+		path := bed.Repo(t, "docs", page)
 		manual, err := os.ReadFile(path)
 		bed.Must(t, err)
 		before, rest, _ := strings.Cut(string(manual), "| Option | Type | Meaning |\n")

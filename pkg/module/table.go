@@ -24,7 +24,7 @@ var modules = map[string]func() module{
 	"network": networkModule, "subnetwork": subnetworkModule, "route": routeModule, "server_network": serverNetworkModule,
 	"firewall": firewallModule, "firewall_resource": firewallResourceModule,
 	"ssh_key": sshKeyModule, "certificate": certificateModule, "placement_group": placementGroupModule,
-	"volume": volumeModule, "volume_attachment": volumeAttachmentModule,
+	"volume": volumeModule, "volume_attachment": volumeAttachmentModule, "snapshot": snapshotModule,
 	"primary_ip": primaryIPModule, "floating_ip": floatingIPModule, "rdns": rdnsModule,
 	"load_balancer": balancerModule, "load_balancer_network": balancerNetworkModule,
 	"load_balancer_service": serviceModule, "load_balancer_target": targetModule,

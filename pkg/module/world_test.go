@@ -20,6 +20,7 @@ import (
 
 	"github.com/hstage/hstage/pkg/hetzner/sim"
 	"github.com/hstage/hstage/pkg/resource/server"
+	"github.com/hstage/hstage/pkg/resource/snapshot"
 	"github.com/hstage/hstage/test/bed/simtest"
 )
 
@@ -121,7 +122,9 @@ func (w *world) runVia(ctx context.Context, dial simtest.Dial, task string, flag
 	if err := json.Unmarshal(stdout.Bytes(), &r); err != nil || stderr.Len() > 0 || r.Failed != (code == 1) {
 		w.t.Errorf("exit %d, %v\nstdout: %s\nstderr: %s", code, err, &stdout, &stderr)
 	}
-	if strings.Contains(r.text, w.Token[:8]) || strings.Contains(r.text, "hstage/") || strings.Contains(r.text, "hit a bug") {
+	// A preview's records are for the next task, and the action plugin takes them out of the result.
+	shown := strings.ReplaceAll(r.text, `\"`+snapshot.Label+`\":`, "")
+	if strings.Contains(r.text, w.Token[:8]) || strings.Contains(shown, "hstage/") || strings.Contains(r.text, "hit a bug") {
 		w.t.Errorf("the result shows the token, one of our labels or a bug: %s", r.text)
 	}
 	return r

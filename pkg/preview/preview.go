@@ -18,7 +18,7 @@ import (
 
 var kinds = []hetzner.AnyKind{
 	hetzner.Servers, hetzner.Networks, hetzner.Firewalls, hetzner.SSHKeys, hetzner.Volumes, hetzner.PrimaryIPs,
-	hetzner.FloatingIPs, hetzner.PlacementGroups, hetzner.LoadBalancers, hetzner.Certificates,
+	hetzner.FloatingIPs, hetzner.PlacementGroups, hetzner.LoadBalancers, hetzner.Certificates, hetzner.Images,
 }
 
 // entry is one resource as a task leaves it.
@@ -112,7 +112,7 @@ func (p *Preview) change(ctx context.Context, o *converge.Outcome, after any) er
 		t.follow(t.find(p.kinds[kind], kind, id), after)
 		updates = t.updates
 	})
-	if replaced := o.Plan.Replaces; replaced != 0 {
+	for _, replaced := range o.Plan.Replaces {
 		p.put(kind, replaced, nil)
 	}
 	p.put(kind, id, after)

@@ -73,11 +73,16 @@ func (d *Draft[T]) planDeletion(planner Planner[T]) {
 		d.Problem("", UnprotectFirst.For(hetzner.Refuse(hcloud.ErrorCodeProtected, "%s is protected against deletion", d.Entry())))
 	}
 	planner.Release(d)
-	step := converge.Step{Change: deletion[T]{d.target()}, Effect: converge.Deletes}
+	step := converge.Step{Change: Delete(d.kind, d.Address.ID), Effect: converge.Deletes}
 	if d.LosesData {
 		step.Effect |= converge.LosesData
 	}
 	d.Steps = append(d.Steps, step)
+}
+
+// Delete returns the change that deletes a resource.
+func Delete[T any](kind hetzner.Kind[T], id int64) converge.Change {
+	return deletion[T]{target[T]{kind, id}}
 }
 
 type deletion[T any] struct{ target[T] }

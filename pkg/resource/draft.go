@@ -102,14 +102,14 @@ func (d *Draft[T]) Create(record *T, c Creation) {
 	f := d.kind.Fields(record)
 	*f.ID, *f.Name, *f.Labels = d.Address.ID, d.want.Name, hetzner.KeepOwnLabels(d.want.Labels, *f.Labels)
 	d.Now = record
-	d.Steps = append(d.Steps, converge.Step{Change: create[T]{d.kind, d.want.Name, c}})
+	d.Steps = append(d.Steps, converge.Step{Change: Create(d.kind, d.want.Name, c)})
 }
 
 // Replace adds the step that deletes the resource, so that Create can make it anew with its name and labels.
 func (d *Draft[T]) Replace() {
-	d.Steps = append(d.Steps, converge.Step{Change: deletion[T]{d.target()}})
+	d.Steps = append(d.Steps, converge.Step{Change: Delete(d.kind, d.Address.ID)})
 	d.want.Name, d.want.Labels = d.Entry().Name, d.Entry().Labels
-	d.Replaces, d.Address.ID = d.Address.ID, converge.PlannedID(d.kind.Name, d.want.Name)
+	d.Replaces, d.Address.ID = []int64{d.Address.ID}, converge.PlannedID(d.kind.Name, d.want.Name)
 }
 
 // EditOwnLabels adds a step that is not reported.

@@ -144,6 +144,18 @@ type Creation struct {
 	Body   func() any
 	Server int64                    // the server that Hetzner locks meanwhile, if any
 	Exists func(*hetzner.View) bool // by default it goes by the name, which is unique
+	// Post replaces Body, for what is not made by a POST to its kind. It returns what hetzner.Kind.Write does.
+	Post func(context.Context, *hetzner.Client) ([]*hcloud.Action, int64, error)
+}
+
+// Create returns the change that makes a plan's resource.
+func Create[T any](kind hetzner.Kind[T], name string, c Creation) converge.Change {
+	if c.Post == nil {
+		c.Post = func(ctx context.Context, client *hetzner.Client) ([]*hcloud.Action, int64, error) {
+			return kind.Write(ctx, client, http.MethodPost, "", c.Body())
+		}
+	}
+	return create[T]{kind, name, c}
 }
 
 type create[T any] struct {
@@ -183,6 +195,6 @@ func (c create[T]) Done(v *hetzner.View, _ *converge.IDs) bool {
 }
 
 func (c create[T]) Send(ctx context.Context, j *converge.Job) (converge.Sent, error) {
-	actions, id, err := c.kind.Write(ctx, j.Client, http.MethodPost, "", c.Body())
+	actions, id, err := c.Post(ctx, j.Client)
 	return converge.Sent{Actions: actions, ID: id, Partial: true}, err
 }

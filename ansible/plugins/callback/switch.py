@@ -33,6 +33,7 @@ requirements:
 
 PLUGINS = Path(__file__).resolve().parents[1]
 FOLLOWED = (6, 7)  # the version of hetzner.hcloud
+ONLY_OURS = ("snapshot", "stage")  # if it gets modules with these names, they will behave differently
 
 
 class CallbackModule(CallbackBase):
@@ -44,7 +45,8 @@ class CallbackModule(CallbackBase):
     def v2_playbook_on_start(self, playbook: Any) -> None:
         action_loader.add_directory(str(PLUGINS / "plugin_utils" / "switched"))
         self._display.v("hstage.hcloud.switch: kube_setup runs hstage.hcloud.kube_setup")
-        found = {name: module_loader.find_plugin_with_context(f"hetzner.hcloud.{name}") for name in our_modules()}
+        names = [name for name in our_modules() if name not in ONLY_OURS]
+        found = {name: module_loader.find_plugin_with_context(f"hetzner.hcloud.{name}") for name in names}
         official = {name: Path(module.plugin_resolved_path) for name, module in found.items() if module.resolved}
         for name in official:
             theirs, ours = f"hetzner.hcloud.{name}", f"hstage.hcloud.{name}"

@@ -105,6 +105,12 @@ func (c *Cloud) Facts() Facts {
 			f.Add(title, "group %s", s.PlacementGroup.Name)
 		}
 	}
+	for _, image := range All(c, api.Image.All) {
+		if image.Type == hcloud.ImageTypeSnapshot {
+			delete(image.Labels, "hstage/snapshot-of") // an id
+			f.Add(begin("snapshot", image.ID, image.Description, image.Labels, image.Protection.Delete), "status %s", image.Status)
+		}
+	}
 	for _, v := range All(c, api.Volume.All) {
 		title := begin("volume", v.ID, v.Name, v.Labels, v.Protection.Delete)
 		if f.Add(title, "size %d", v.Size); v.Server != nil {
