@@ -91,8 +91,11 @@ func FindImage(v *View, ref string, architecture hcloud.Architecture) (*hcloud.I
 	case match.Unfit != nil && architecture == "": // the server type is unknown, which has an error of its own
 		return match.Unfit, nil
 	case match.Unfit != nil:
-		return nil, Invalid("image", "%q matches no available snapshot for %s; %s is for %s, and is %s",
-			ref, architecture, ImageTitle(match.Unfit), match.Unfit.Architecture, match.Unfit.Status)
+		reason := string(match.Unfit.Status)
+		if match.Unfit.Architecture != architecture {
+			reason = "for " + string(match.Unfit.Architecture)
+		}
+		return nil, Invalid("image", "%q matches no available snapshot for %s; %s is %s", ref, architecture, ImageTitle(match.Unfit), reason)
 	}
 	var known []string
 	for _, image := range slices.Concat(Images.All(v, url.Values{"type": {"system", "app"}}), Snapshots(v, "")) {

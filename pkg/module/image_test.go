@@ -41,7 +41,7 @@ func TestASelectorOrADescriptionPicksTheNewestSnapshotThatFits(t *testing.T) {
 			w.equal("the image of "+name, w.Server(name).Image.Labels["is"], want)
 		}
 		for image, want := range map[string]string{
-			"is=arm": "is for arm, and is available", "is=unfinished": "is for x86, and is creating",
+			"is=arm": "is for arm", "is=unfinished": "is creating",
 			"web bsae": "did you mean web base?", "os=database": "a snapshot's description or labels",
 		} {
 			w.contains("the error", w.run("name: d, server_type: cx23, image: "+image).Msg, image, want)

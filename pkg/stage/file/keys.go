@@ -137,7 +137,7 @@ type Server struct {
 	State                string                         `yaml:"state" choices:"present,started,stopped,created" doc:"By default present: a new server starts, and an existing one's power is left alone. created leaves a new one off."`
 	Type                 string                         `yaml:"server_type" doc:"Another type resizes the server, which stops it."`
 	UpgradeDisk          *bool                          `yaml:"upgrade_disk" doc:"Grow the disk in a resize. The server can then never get a smaller type."`
-	Image                string                         `yaml:"image" doc:"A name, or a snapshot's id. Only a new server gets it."`
+	Image                string                         `yaml:"image" doc:"An id, a name, or a label selector or description, which picks the newest snapshot. Only a new server gets it."`
 	AllowDeprecatedImage *bool                          `yaml:"image_allow_deprecated" doc:"Use a deprecated image with a warning, instead of failing."`
 	Location             string                         `yaml:"location" doc:"By default the file's. Only a new server gets it."`
 	Fallbacks            config.List[string]            `yaml:"fallback_locations" doc:"Tried in order when the location has no capacity."`
