@@ -15,9 +15,9 @@ import (
 )
 
 // snapshot runs a task that has to succeed.
-func (w *world) snapshot(task string, flags ...string) result {
+func (w *world) snapshot(task string) result {
 	w.t.Helper()
-	return w.ok(task, append(flags, "--module=snapshot")...)
+	return w.ok(task, "--module=snapshot")
 }
 
 // takeSnapshots makes one of server "a" for each description.
