@@ -187,7 +187,7 @@ func TestAReplacementIsKilledAtEachWrite(t *testing.T) {
 			}
 			change()
 			steps := slices.DeleteFunc(w.Record(10, func() { u.MustRun(u.hstage, "replace", "web", "--yes") }), func(s wire.Step) bool { return strings.HasPrefix(s.Request, "GET") })
-			for _, step := range wire.Sample(t, steps[:len(steps)-2]) { // the last two are side by side, and after them nothing is left to finish
+			for _, step := range steps[:len(steps)-2] { // the last two are side by side, and after them nothing is left to finish
 				change()
 				w.Kill(step, u.Command(u.hstage, "replace", "web", "--yes"))
 				u.MustRun(u.hstage, "replace", "web", "--yes")

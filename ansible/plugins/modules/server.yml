@@ -130,6 +130,25 @@ DOCUMENTATION:
           required: true
           type: str
       type: list
+    ready:
+      description: A check that a server works. An existing one is waited for after
+        its start, and none of C(servers) is restarted while another fails it.
+      suboptions:
+        http:
+          description: 'In place of C(tcp): a URL with C(${address}) that answers
+            with a status below 400.'
+          type: str
+        private:
+          description: Ask at the private address. By default that is the last choice,
+            after IPv4 and IPv6.
+          type: bool
+        tcp:
+          description: A port that accepts connections.
+          type: int
+        timeout:
+          description: Seconds that a server has after its start; by default 600.
+          type: int
+      type: dict
     rebuild_protection:
       description: Protect against a rebuild.
       type: bool

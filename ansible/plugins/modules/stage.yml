@@ -67,6 +67,9 @@ DOCUMENTATION:
       default: 3600
       description: Seconds for the work on one resource.
       type: int
+    vars:
+      description: Values for the file's variables.
+      type: dict
   short_description: Make a Hetzner Cloud project match a stage file
 EXAMPLES: |
   - name: Bring the stage up, and resize servers if the file asks for it
