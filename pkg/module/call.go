@@ -47,9 +47,6 @@ type call struct {
 
 // connect calls open with what the task says about its project.
 func (c *call) connect(ctx context.Context, open func(hetzner.Options) (*hetzner.Client, error)) (err error) {
-	if c.timeout, err = seconds(c.Args, "timeout", 1); err != nil {
-		return err
-	}
 	// An empty variable must not hand the task to whichever project the environment names.
 	for _, option := range []string{"api_token", "hcloud_context"} {
 		if c.Given(option) && c.ref(option) == "" && c.ref("api_token") == "" {

@@ -9,6 +9,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/hstage/hstage/pkg/ansible"
+	"github.com/hstage/hstage/pkg/convert"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/resource/snapshot"
 )
@@ -116,7 +117,7 @@ func imageInfoModule() module {
 			return slices.DeleteFunc(slices.Clone(found), func(image *hcloud.Image) bool { return image.Name == "" || image.Name != c.String("name") })
 		},
 		result: func(_ *call, _ *hetzner.View, i *hcloud.Image) *imageInfo {
-			return &imageInfo{listing{i.ID, orNull(i.Name), i.Description}, i.Status, i.Type, i.OSFlavor, orNull(i.OSVersion), i.Architecture, snapshot.UserLabels(i.Labels)}
+			return &imageInfo{listing{i.ID, convert.OrNil(i.Name), i.Description}, i.Status, i.Type, i.OSFlavor, convert.OrNil(i.OSVersion), i.Architecture, snapshot.UserLabels(i.Labels)}
 		},
 	}.module()
 }

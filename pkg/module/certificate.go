@@ -8,6 +8,7 @@ import (
 
 	"github.com/hstage/hstage/pkg/ansible"
 	"github.com/hstage/hstage/pkg/converge"
+	"github.com/hstage/hstage/pkg/convert"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/resource"
 	"github.com/hstage/hstage/pkg/resource/certificate"
@@ -24,7 +25,7 @@ type certificateInfo struct {
 
 func describeCertificate(_ *call, _ *hetzner.View, c *hcloud.Certificate) *certificateInfo {
 	return &certificateInfo{
-		headOf(hetzner.Certificates, c).head, orNull(c.Fingerprint), orNull(c.Certificate), isoTime(c.NotValidBefore), isoTime(c.NotValidAfter), append([]string{}, c.DomainNames...),
+		headOf(hetzner.Certificates, c).head, convert.OrNil(c.Fingerprint), convert.OrNil(c.Certificate), isoTime(c.NotValidBefore), isoTime(c.NotValidAfter), append([]string{}, c.DomainNames...),
 	}
 }
 

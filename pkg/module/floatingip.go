@@ -7,6 +7,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/hstage/hstage/pkg/converge"
+	"github.com/hstage/hstage/pkg/convert"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/resource"
 	"github.com/hstage/hstage/pkg/resource/floatingip"
@@ -24,7 +25,7 @@ type floatingIPResult struct {
 
 func describeFloatingIP(_ *call, v *hetzner.View, ip *hcloud.FloatingIP) *floatingIPResult {
 	address := server.Address(&hcloud.PrimaryIP{Type: hcloud.PrimaryIPType(ip.Type), IP: ip.IP, Network: ip.Network})
-	return &floatingIPResult{headOf(hetzner.FloatingIPs, ip), orNull(ip.Description), address, ip.Type, ip.HomeLocation.Name, holderName(v, ip.Server)}
+	return &floatingIPResult{headOf(hetzner.FloatingIPs, ip), convert.OrNil(ip.Description), address, ip.Type, ip.HomeLocation.Name, holderName(v, ip.Server)}
 }
 
 func floatingIPModule() module {

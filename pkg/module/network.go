@@ -6,6 +6,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/hstage/hstage/pkg/converge"
+	"github.com/hstage/hstage/pkg/convert"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/resource"
 	"github.com/hstage/hstage/pkg/resource/network"
@@ -65,7 +66,7 @@ func subnetworkModule() module {
 		result: func(c *call, _ *hetzner.View, n *hcloud.Network) *subnetResult {
 			for _, s := range n.Subnets {
 				if s.IPRange.String() == c.ref("ip_range") {
-					return &subnetResult{describeSubnet(s), n.Name, orNull(s.VSwitchID)}
+					return &subnetResult{describeSubnet(s), n.Name, convert.OrNil(s.VSwitchID)}
 				}
 			}
 			return nil

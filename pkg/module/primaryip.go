@@ -11,6 +11,7 @@ import (
 
 	"github.com/hstage/hstage/pkg/ansible"
 	"github.com/hstage/hstage/pkg/converge"
+	"github.com/hstage/hstage/pkg/convert"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/resource"
 	"github.com/hstage/hstage/pkg/resource/primaryip"
@@ -28,7 +29,7 @@ type primaryIPBrief struct {
 }
 
 func briefOfIP(ip *hcloud.PrimaryIP) primaryIPBrief {
-	return primaryIPBrief{headOf(hetzner.PrimaryIPs, ip), server.Address(ip), ip.Type, ip.Location.Name, orNull(ip.AssigneeID), ip.AssigneeType, ip.AutoDelete}
+	return primaryIPBrief{headOf(hetzner.PrimaryIPs, ip), server.Address(ip), ip.Type, ip.Location.Name, convert.OrNil(ip.AssigneeID), ip.AssigneeType, ip.AutoDelete}
 }
 
 type primaryIPResult struct {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hstage/hstage/pkg/ansible"
+	"github.com/hstage/hstage/pkg/convert"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/resource/server"
 )
@@ -80,21 +81,8 @@ func only[T any](one *T) []*T {
 }
 
 // each converts a list for a result, in which an empty one is not null.
-func each[From, To any](items []From, convert func(From) To) []To {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}
-
-// orNull returns nil for the zero value.
-func orNull[T comparable](value T) *T {
-	var zero T
-	if value == zero {
-		return nil
-	}
-	return &value
+func each[From, To any](items []From, one func(From) To) []To {
+	return append([]To{}, convert.Each(items, one)...)
 }
 
 // isoTime spells a time as Python does.

@@ -88,6 +88,10 @@ func (c command) runModule(ctx context.Context, words []string, name string, che
 		return &module.Module, func(ctx context.Context, task *ansible.Task) (ansible.Result, error) {
 			task.CheckMode, task.Diff = task.CheckMode || check, task.Diff || diff
 			call := &call{Task: task, Args: task.Args, command: c}
+			var err error
+			if call.timeout, err = seconds(task.Args, "timeout", 1); err != nil {
+				return ansible.Result{}, err
+			}
 			result, err := module.main(ctx, call)
 			call.finish(result)
 			return result, err

@@ -55,6 +55,7 @@ func runServer(ctx context.Context, c *call) (ansible.Result, error) {
 		return ansible.Result{}, err
 	}
 
+	wanted.Timeout = c.timeout
 	wanted.Progress = c.progress(func(r converge.Resource) string { return specOf(r).Title() })
 	run, err := converge.Prepare(ctx, c.client, wanted.servers, wanted.Options)
 	if err == nil {

@@ -63,9 +63,6 @@ func parse(args ansible.Args, warn func(string)) (task, error) {
 		return task, fmt.Errorf("serial must be at least 1, got: %d", turns.Serial)
 	}
 	var err error
-	if task.Timeout, err = seconds(args, "timeout", 1); err != nil {
-		return task, err
-	}
 	if err := args.CheckRepeated(len(entries), "servers", "user_data"); task.fleet && err != nil {
 		return task, fmt.Errorf("with the top-level options repeated for each of %d servers, %w", len(entries), err)
 	}

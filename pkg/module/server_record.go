@@ -7,6 +7,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/hstage/hstage/pkg/converge"
+	"github.com/hstage/hstage/pkg/convert"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/resource"
 	"github.com/hstage/hstage/pkg/resource/server"
@@ -59,10 +60,10 @@ func describeServers(ctx context.Context, c *call, run *converge.Run) []outcome 
 func briefOf(s *hcloud.Server) serverBrief {
 	return serverBrief{
 		head: headOf(hetzner.Servers, s).head, Status: s.Status, ServerType: s.ServerType.Name, Location: s.Location.Name,
-		Image:         orNull(cmp.Or(s.Image, &hcloud.Image{}).Name),
-		IPv4Address:   orNull(server.Address(server.PrimaryIP(s, hcloud.PrimaryIPTypeIPv4))),
-		IPv6:          orNull(server.Address(server.PrimaryIP(s, hcloud.PrimaryIPTypeIPv6))),
-		RescueEnabled: s.RescueEnabled, BackupWindow: orNull(s.BackupWindow),
+		Image:         convert.OrNil(cmp.Or(s.Image, &hcloud.Image{}).Name),
+		IPv4Address:   convert.OrNil(server.Address(server.PrimaryIP(s, hcloud.PrimaryIPTypeIPv4))),
+		IPv6:          convert.OrNil(server.Address(server.PrimaryIP(s, hcloud.PrimaryIPTypeIPv6))),
+		RescueEnabled: s.RescueEnabled, BackupWindow: convert.OrNil(s.BackupWindow),
 	}
 }
 
@@ -73,7 +74,7 @@ func describeServer(_ *call, v *hetzner.View, s *hcloud.Server) *record {
 	})
 	return &record{
 		briefOf(s), isoTime(s.Created), each(addresses, func(a addressInfo) string { return a.Name }), addresses,
-		orNull(cmp.Or(s.PlacementGroup, &hcloud.PlacementGroup{}).Name), s.Protection.Delete, s.Protection.Rebuild,
+		convert.OrNil(cmp.Or(s.PlacementGroup, &hcloud.PlacementGroup{}).Name), s.Protection.Delete, s.Protection.Rebuild,
 	}
 }
 

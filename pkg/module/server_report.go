@@ -10,6 +10,7 @@ import (
 	"github.com/hstage/hstage/pkg/ansible"
 	"github.com/hstage/hstage/pkg/console"
 	"github.com/hstage/hstage/pkg/converge"
+	"github.com/hstage/hstage/pkg/convert"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/resource/server"
 )
@@ -17,7 +18,7 @@ import (
 func reportOne(o outcome) (ansible.Result, error) {
 	fields := withFailure(map[string]any{"hcloud_server": o.server, "changes": append([]string{}, o.Changes...)}, o.Err)
 	if o.hasPassword() {
-		fields["root_password"] = orNull(o.Password)
+		fields["root_password"] = convert.OrNil(o.Password)
 	}
 	return ansible.Result{Changed: len(o.Changes) > 0, Fields: fields, Diffs: diffs(o)}, failureOf(o.Outcome, remedies)
 }
@@ -41,7 +42,7 @@ func reportFleet(outcomes []outcome) (ansible.Result, error) {
 			changes = append(changes, name+": "+change)
 		}
 		if o.hasPassword() {
-			passwords[name] = orNull(o.Password)
+			passwords[name] = convert.OrNil(o.Password)
 		}
 		if o.Halted {
 			halted = append(halted, name)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hstage/hstage/pkg/ansible"
 	"github.com/hstage/hstage/pkg/converge"
+	"github.com/hstage/hstage/pkg/convert"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/resource"
 	"github.com/hstage/hstage/pkg/resource/loadbalancer"
@@ -131,7 +132,7 @@ func planService(c *call, v *converge.View, b *hcloud.LoadBalancer) (converge.Pl
 func parseService(args ansible.Args, has hcloud.LoadBalancerService) loadbalancer.Service {
 	s := loadbalancer.Service{
 		Protocol: cmp.Or(args.String("protocol"), string(has.Protocol)), ListenPort: givenInt(args, "listen_port"), DestinationPort: givenInt(args, "destination_port"),
-		ProxyProtocol: given(args, "proxyprotocol", args.Bool), HealthCheck: &loadbalancer.HealthCheck{Port: orNull(has.HealthCheck.Port)},
+		ProxyProtocol: given(args, "proxyprotocol", args.Bool), HealthCheck: &loadbalancer.HealthCheck{Port: convert.OrNil(has.HealthCheck.Port)},
 	}
 	if h, set := args.Object("http"); set && s.Protocol != "tcp" {
 		s.HTTP = &loadbalancer.HTTP{

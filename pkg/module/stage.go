@@ -74,11 +74,7 @@ var stageRemedies = map[converge.Remedy]string{
 
 func runStage(ctx context.Context, c *call) (ansible.Result, error) {
 	args := c.Args
-	opts := stage.Options{Down: args.String("state") == "absent", Adopt: args.Bool("adopt"), AllowDataLoss: args.Bool("allow_data_loss"), Remedies: stageRemedies}
-	var err error
-	if opts.Timeout, err = seconds(args, "timeout", 1); err != nil {
-		return ansible.Result{}, err
-	}
+	opts := stage.Options{Down: args.String("state") == "absent", Adopt: args.Bool("adopt"), AllowDataLoss: args.Bool("allow_data_loss"), Remedies: stageRemedies, Timeout: c.timeout}
 	f, err := console.Await(ctx, func() (*file.File, error) { return loadStage(args, opts.Down) })
 	if err != nil {
 		return ansible.Result{}, err

@@ -7,6 +7,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/hstage/hstage/pkg/converge"
+	"github.com/hstage/hstage/pkg/convert"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/resource"
 	"github.com/hstage/hstage/pkg/resource/volume"
@@ -65,7 +66,7 @@ func planVolume(c *call, v *converge.View, want resource.Identity, has *hcloud.V
 		want.MayRelease = always
 		return volume.Spec{Identity: want}.Plan(v)
 	}
-	spec := volume.Spec{Identity: want, Size: orNull(int(c.Int("size"))), Format: c.String("format"), Location: c.ref("location"), Server: orNull(c.ref("server"))}
+	spec := volume.Spec{Identity: want, Size: convert.OrNil(int(c.Int("size"))), Format: c.String("format"), Location: c.ref("location"), Server: convert.OrNil(c.ref("server"))}
 	spec.Automount = c.Bool("automount") && spec.Server != nil
 	holder, err := c.namedServer(v)
 	switch {

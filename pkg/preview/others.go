@@ -8,6 +8,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/hstage/hstage/pkg/converge"
+	"github.com/hstage/hstage/pkg/convert"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/resource/server"
 )
@@ -45,13 +46,6 @@ func side[Own, Other any](t *others, before, after *Own, kind hetzner.Kind[Other
 			t.updates = append(t.updates, update{converge.Address{Kind: kind.Name, ID: id}, other})
 		}
 	}
-}
-
-func idsOf[T any](items []T, id func(T) int64) (ids []int64) {
-	for _, item := range items {
-		ids = append(ids, id(item))
-	}
-	return ids
 }
 
 // listed returns a copy of items with item or without it.
@@ -107,7 +101,7 @@ func (t *others) follow(before, after any) {
 		side(t, as[hcloud.PrimaryIP](before), as[hcloud.PrimaryIP](after), hetzner.Servers, func(ip *hcloud.PrimaryIP) []int64 { return []int64{ip.AssigneeID} },
 			func(s *hcloud.Server, tied bool) { setPrimaryIP(s, r.Type, ifTied(r, tied)) })
 	case *hcloud.Firewall:
-		side(t, as[hcloud.Firewall](before), as[hcloud.Firewall](after), hetzner.Servers, func(f *hcloud.Firewall) []int64 { return idsOf(f.AppliedTo, appliedID) },
+		side(t, as[hcloud.Firewall](before), as[hcloud.Firewall](after), hetzner.Servers, func(f *hcloud.Firewall) []int64 { return convert.Each(f.AppliedTo, appliedID) },
 			func(s *hcloud.Server, tied bool) {
 				s.PublicNet.Firewalls = listed(s.PublicNet.Firewalls, &hcloud.ServerFirewallStatus{Firewall: hcloud.Firewall{ID: r.ID}}, tied, firewallID)
 			})
@@ -134,18 +128,18 @@ func (t *others) followServer(id int64, before, after *hcloud.Server) {
 	self := &hcloud.Server{ID: id}
 	side(t, before, after, hetzner.Networks,
 		func(s *hcloud.Server) []int64 {
-			return idsOf(s.PrivateNet, func(n hcloud.ServerPrivateNet) int64 { return n.Network.ID })
+			return convert.Each(s.PrivateNet, func(n hcloud.ServerPrivateNet) int64 { return n.Network.ID })
 		},
 		func(n *hcloud.Network, tied bool) { n.Servers = listed(n.Servers, self, tied, serverID) })
-	side(t, before, after, hetzner.Volumes, func(s *hcloud.Server) []int64 { return idsOf(s.Volumes, volumeID) },
+	side(t, before, after, hetzner.Volumes, func(s *hcloud.Server) []int64 { return convert.Each(s.Volumes, volumeID) },
 		func(v *hcloud.Volume, tied bool) { v.Server = ifTied(self, tied) })
-	side(t, before, after, hetzner.FloatingIPs, func(s *hcloud.Server) []int64 { return idsOf(s.PublicNet.FloatingIPs, floatingID) },
+	side(t, before, after, hetzner.FloatingIPs, func(s *hcloud.Server) []int64 { return convert.Each(s.PublicNet.FloatingIPs, floatingID) },
 		func(ip *hcloud.FloatingIP, tied bool) { ip.Server = ifTied(self, tied) })
 	side(t, before, after, hetzner.PrimaryIPs, func(s *hcloud.Server) []int64 { return []int64{s.PublicNet.IPv4.ID, s.PublicNet.IPv6.ID} },
 		func(ip *hcloud.PrimaryIP, tied bool) {
 			ip.AssigneeID, ip.AssigneeType = serverID(ifTied(self, tied)), hetzner.Servers.Name
 		})
-	side(t, before, after, hetzner.Firewalls, func(s *hcloud.Server) []int64 { return idsOf(s.PublicNet.Firewalls, firewallID) },
+	side(t, before, after, hetzner.Firewalls, func(s *hcloud.Server) []int64 { return convert.Each(s.PublicNet.Firewalls, firewallID) },
 		func(f *hcloud.Firewall, tied bool) {
 			f.AppliedTo = listed(f.AppliedTo, hcloud.FirewallResource{Type: hcloud.FirewallResourceTypeServer, Server: &hcloud.FirewallResourceServer{ID: id}}, tied, appliedID)
 		})
@@ -154,7 +148,7 @@ func (t *others) followServer(id int64, before, after *hcloud.Server) {
 			g.Servers = listed(g.Servers, id, tied, func(id int64) int64 { return id })
 		})
 	if after == nil {
-		side(t, before, nil, hetzner.LoadBalancers, func(s *hcloud.Server) []int64 { return idsOf(s.LoadBalancers, balancerID) },
+		side(t, before, nil, hetzner.LoadBalancers, func(s *hcloud.Server) []int64 { return convert.Each(s.LoadBalancers, balancerID) },
 			func(b *hcloud.LoadBalancer, _ bool) {
 				b.Targets = slices.DeleteFunc(slices.Clone(b.Targets), func(t hcloud.LoadBalancerTarget) bool { return targetID(t) == id })
 			})
@@ -184,17 +178,17 @@ func (t *others) followBalancer(id int64, before, after *hcloud.LoadBalancer) {
 	self := &hcloud.LoadBalancer{ID: id}
 	side(t, before, after, hetzner.Networks,
 		func(b *hcloud.LoadBalancer) []int64 {
-			return idsOf(b.PrivateNet, func(n hcloud.LoadBalancerPrivateNet) int64 { return n.Network.ID })
+			return convert.Each(b.PrivateNet, func(n hcloud.LoadBalancerPrivateNet) int64 { return n.Network.ID })
 		},
 		func(n *hcloud.Network, tied bool) { n.LoadBalancers = listed(n.LoadBalancers, self, tied, balancerID) })
-	side(t, before, after, hetzner.Servers, func(b *hcloud.LoadBalancer) []int64 { return idsOf(b.Targets, targetID) },
+	side(t, before, after, hetzner.Servers, func(b *hcloud.LoadBalancer) []int64 { return convert.Each(b.Targets, targetID) },
 		func(s *hcloud.Server, tied bool) { s.LoadBalancers = listed(s.LoadBalancers, self, tied, balancerID) })
 }
 
 func (t *others) emptyNetwork(deleted *hcloud.Network) {
-	side(t, deleted, nil, hetzner.Servers, func(n *hcloud.Network) []int64 { return idsOf(n.Servers, serverID) }, func(s *hcloud.Server, _ bool) {
+	side(t, deleted, nil, hetzner.Servers, func(n *hcloud.Network) []int64 { return convert.Each(n.Servers, serverID) }, func(s *hcloud.Server, _ bool) {
 		s.PrivateNet = slices.DeleteFunc(slices.Clone(s.PrivateNet), func(n hcloud.ServerPrivateNet) bool { return n.Network.ID == deleted.ID })
 	})
-	side(t, deleted, nil, hetzner.LoadBalancers, func(n *hcloud.Network) []int64 { return idsOf(n.LoadBalancers, balancerID) },
+	side(t, deleted, nil, hetzner.LoadBalancers, func(n *hcloud.Network) []int64 { return convert.Each(n.LoadBalancers, balancerID) },
 		func(b *hcloud.LoadBalancer, _ bool) { b.PrivateNet = nil })
 }

@@ -3,6 +3,7 @@ package stage
 import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
+	"github.com/hstage/hstage/pkg/convert"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/resource/server"
 )
@@ -31,13 +32,13 @@ func addressesOf(e *hetzner.Entry) (a Addresses) {
 	case *hcloud.Server:
 		public(server.PrimaryIP(r, hcloud.PrimaryIPTypeIPv4))
 		public(server.PrimaryIP(r, hcloud.PrimaryIPTypeIPv6))
-		a.PrivateIPs = each(r.PrivateNet, func(n hcloud.ServerPrivateNet) string { return n.IP.String() })
+		a.PrivateIPs = convert.Each(r.PrivateNet, func(n hcloud.ServerPrivateNet) string { return n.IP.String() })
 	case *hcloud.PrimaryIP:
 		public(r)
 	case *hcloud.FloatingIP:
 		public(&hcloud.PrimaryIP{Type: hcloud.PrimaryIPType(r.Type), IP: r.IP, Network: r.Network})
 	case *hcloud.LoadBalancer:
-		a.PrivateIPs = each(r.PrivateNet, func(n hcloud.LoadBalancerPrivateNet) string { return n.IP.String() })
+		a.PrivateIPs = convert.Each(r.PrivateNet, func(n hcloud.LoadBalancerPrivateNet) string { return n.IP.String() })
 		if r.PublicNet.Enabled {
 			a.IPv4, a.IPv6 = r.PublicNet.IPv4.IP.String(), r.PublicNet.IPv6.IP.String()
 		}

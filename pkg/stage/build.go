@@ -10,6 +10,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/hstage/hstage/pkg/converge"
+	"github.com/hstage/hstage/pkg/convert"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/resource"
 	"github.com/hstage/hstage/pkg/resource/firewall"
@@ -147,23 +148,11 @@ func (b *builder) addKey(it *item, key sshkey.Key) {
 	b.add(beforeServers, it, spec)
 }
 
-// each converts a list, and keeps nil apart from an empty one.
-func each[From, To any](items []From, convert func(From) To) []To {
-	if items == nil {
-		return nil
-	}
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}
-
 func (b *builder) addNetwork(it *item, e file.Network) {
 	spec := network.Spec{
 		Identity: b.identity(it, e.Protected), IPRange: e.IPRange, ExposeRoutes: e.ExposeRoutes, Location: b.file.Location, KeepOtherSubnets: true,
-		Subnets: each(e.Subnets, func(s file.Short[file.Subnet]) network.Subnet { return network.Subnet(s.Value) }),
-		Routes:  each(e.Routes, func(r file.Route) network.Route { return network.Route(r) }),
+		Subnets: convert.Each(e.Subnets, func(s file.Short[file.Subnet]) network.Subnet { return network.Subnet(s.Value) }),
+		Routes:  convert.Each(e.Routes, func(r file.Route) network.Route { return network.Route(r) }),
 	}
 	b.add(beforeServers, it, spec)
 	if it.have != nil { // an old subnet goes once its members have left
@@ -176,8 +165,8 @@ func (b *builder) addNetwork(it *item, e file.Network) {
 func (b *builder) addFirewall(it *item, e file.Firewall) {
 	spec := firewall.Spec{
 		Identity: b.identity(it, nil), KeepOtherSelectors: true,
-		Selectors: each(e.ApplyTo, func(a file.Short[file.ApplyTo]) string { return b.file.Expand(it.want, "apply_to", a.Value.Selector) }),
-		Rules: each(e.Rules, func(r file.Rule) firewall.Rule {
+		Selectors: convert.Each(e.ApplyTo, func(a file.Short[file.ApplyTo]) string { return b.file.Expand(it.want, "apply_to", a.Value.Selector) }),
+		Rules: convert.Each(e.Rules, func(r file.Rule) firewall.Rule {
 			return firewall.Rule{Direction: r.Direction, Protocol: r.Protocol, Description: r.Description, Ports: r.Ports, SourceIPs: r.SourceIPs, DestinationIPs: r.DestinationIPs}
 		}),
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/hstage/hstage/pkg/config"
+	"github.com/hstage/hstage/pkg/convert"
 	"github.com/hstage/hstage/pkg/resource"
 )
 
@@ -75,7 +76,7 @@ func spell(value any) string {
 	case nil:
 		return "null"
 	case []any:
-		return "[" + strings.Join(each(value, spell), ", ") + "]"
+		return "[" + strings.Join(convert.Each(value, spell), ", ") + "]"
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(value)) {
 			if text := spell(value[key]); !slices.Contains([]string{"null", "[]", "false"}, text) {

@@ -140,13 +140,14 @@ func TestOwnership(t *testing.T) {
 
 func TestNothingIsDeletedToBeMadeAgain(t *testing.T) {
 	const way = "; to get that, delete it yourself and bring the stage up again"
+	const replace = "; `hstage replace web --outdated` renews it"
 	with := func(keys string) string { return defaults + `servers: {web: {` + keys + `}}` }
 	for name, c := range map[string]change{
-		"an image":   {before: web, file: with("image: debian-12"), rows: []string{`skipped dev-web-1: server "dev-web-1" has the image debian-13, not debian-12; an image applies only at creation and in a rebuild` + way}},
-		"a location": {before: web, file: with("location: hel1"), rows: []string{`skipped dev-web-1: server "dev-web-1" is in fsn1, not in hel1; a location applies only at creation` + way}},
+		"an image":   {before: web, file: with("image: debian-12"), rows: []string{`skipped dev-web-1: server "dev-web-1" has the image debian-13, not debian-12` + replace}},
+		"a location": {before: web, file: with("location: hel1"), rows: []string{`skipped dev-web-1: server "dev-web-1" is in fsn1, not in hel1` + replace}},
 		"user data, beside what can be done": {before: with("user_data: a"), file: with("user_data: b, backups: true"),
-			rows: []string{`updated dev-web-1: enable backups; server "dev-web-1" was made with other user data; user data applies only at creation` + way}},
-		"user data where there was none": {before: web, file: with("user_data: b"), rows: []string{`skipped dev-web-1: server "dev-web-1" was made with other user data; user data applies only at creation` + way}},
+			rows: []string{`updated dev-web-1: enable backups; server "dev-web-1" was made with other user data` + replace}},
+		"user data where there was none": {before: web, file: with("user_data: b"), rows: []string{`skipped dev-web-1: server "dev-web-1" was made with other user data` + replace}},
 		"user data that is omitted":      {before: with("user_data: a"), file: web},
 		"a format": {before: `volumes: {data: {size: 10, format: xfs}}`, file: `volumes: {data: {size: 10, format: ext4}}`,
 			rows: []string{`skipped dev-data: volume "dev-data" has the format xfs, not ext4, and that cannot be changed` + way}},

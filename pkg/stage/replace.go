@@ -12,6 +12,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/hstage/hstage/pkg/converge"
+	"github.com/hstage/hstage/pkg/convert"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/resource"
 	"github.com/hstage/hstage/pkg/resource/server"
@@ -175,7 +176,7 @@ func (p *Plan) keepReplaced() error {
 
 // Replaces returns the servers that the plan makes anew.
 func (p *Plan) Replaces() []*hcloud.Server {
-	return each(p.survey.replacement.chosen, func(it *item) *hcloud.Server { return it.have.Record.(*hcloud.Server) })
+	return convert.Each(p.survey.replacement.chosen, func(it *item) *hcloud.Server { return it.have.Record.(*hcloud.Server) })
 }
 
 // Begin notes the servers of a plan that checks a Replace.

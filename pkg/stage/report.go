@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hstage/hstage/pkg/converge"
+	"github.com/hstage/hstage/pkg/convert"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/hetzner/price"
 	"github.com/hstage/hstage/pkg/resource"
@@ -169,7 +170,7 @@ func (p *Plan) describeRun(ctx context.Context, interruption error) (Report, err
 }
 
 func (p *Plan) failureOf(o *converge.Outcome) string {
-	return strings.Join(append([]string{p.survey.explain(o.Err)}, each(o.Unrecovered, error.Error)...), "; ")
+	return strings.Join(append([]string{p.survey.explain(o.Err)}, convert.Each(o.Unrecovered, error.Error)...), "; ")
 }
 
 // describe completes the rows from the outcomes.

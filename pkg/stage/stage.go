@@ -19,6 +19,7 @@ import (
 
 	"github.com/hstage/hstage/pkg/console"
 	"github.com/hstage/hstage/pkg/converge"
+	"github.com/hstage/hstage/pkg/convert"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/hetzner/price"
 	"github.com/hstage/hstage/pkg/resource"
@@ -63,7 +64,7 @@ func (o Options) explain(err error) string {
 
 // Connect returns a client for the stage's project: the one that project names, or else the file, or else the environment.
 func Connect(f *file.File, opts Options, project hetzner.Options) (*hetzner.Client, error) {
-	project = f.Project.Or(project)
+	project = f.ProjectOptions(project)
 	project.Patience, project.BusyPatience = cmp.Or(project.Patience, min(opts.Timeout, hetzner.WriterPatience)), opts.Timeout
 	client, err := hetzner.New(project)
 	if err != nil && !opts.Down {
@@ -195,7 +196,7 @@ func (p *Plan) id() string {
 	for _, o := range p.run.Outcomes {
 		plan := o.Plan
 		if plan.Steps = slices.DeleteFunc(slices.Clone(plan.Steps), func(s converge.Step) bool { return s.Outside }); plan.Changes() != nil {
-			steps := each(plan.Steps, func(s converge.Step) string { return fmt.Sprint(cmp.Or(s.Detail, s.String()), s.Effect) })
+			steps := convert.Each(plan.Steps, func(s converge.Step) string { return fmt.Sprint(cmp.Or(s.Detail, s.String()), s.Effect) })
 			if plan.Before != nil {
 				plan.Secret = "" // only a new server gets it
 			}

@@ -72,7 +72,7 @@ func (f *autoscalerFlags) addTo(command *cobra.Command) {
 
 func (f *autoscalerFlags) hetzner(ctx context.Context) (*hetzner.Client, error) {
 	return console.Await(ctx, func() (*hetzner.Client, error) {
-		return hetzner.New(f.project.Or(hetzner.Options{Context: f.hcloudContext, UseActiveContext: true}))
+		return hetzner.New(f.project.ProjectOptions(hetzner.Options{Context: f.hcloudContext, UseActiveContext: true}))
 	})
 }
 

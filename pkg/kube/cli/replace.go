@@ -95,7 +95,7 @@ func replacePool(command *cobra.Command, s *streams, flags *stageFlags, pools *s
 		if err := flags.cluster.choose(of.Kubernetes.Context); err != nil {
 			return err
 		}
-		project = of.Project.Or(project)
+		project = of.ProjectOptions(project)
 	}
 	run := runFlags{output: flags.output, detailedExitCode: flags.detailedExitCode}
 	return s.report(run, apply.Options{DryRun: bool(flags.dryRun)}, func(options apply.Options) (report apply.Report, err error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud/schema"
 
 	"github.com/hstage/hstage/pkg/converge"
+	"github.com/hstage/hstage/pkg/convert"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/resource"
 )
@@ -85,7 +86,7 @@ func (s Spec) Create(d *draft) {
 	noteRoutes(network.Labels, routes)
 	d.Create(network, resource.Creation{Body: func() any {
 		request := schema.NetworkCreateRequest{Name: s.Name, IPRange: ipRange.String(), Labels: &network.Labels, ExposeRoutesToVSwitch: network.ExposeRoutesToVSwitch}
-		return createRequest{request, convertAll(subnets, subnetRequest), convertAll(routes, hcloud.SchemaFromNetworkRoute)}
+		return createRequest{request, convert.Each(subnets, subnetRequest), convert.Each(routes, hcloud.SchemaFromNetworkRoute)}
 	}})
 }
 
@@ -94,13 +95,6 @@ type createRequest struct {
 	schema.NetworkCreateRequest
 	Subnets []schema.NetworkActionAddSubnetRequest `json:"subnets,omitempty"`
 	Routes  []schema.NetworkRoute                  `json:"routes,omitempty"`
-}
-
-func convertAll[From, To any](items []From, convert func(From) To) (converted []To) {
-	for _, item := range items {
-		converted = append(converted, convert(item))
-	}
-	return converted
 }
 
 // Update implements resource.Planner.

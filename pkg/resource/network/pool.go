@@ -8,6 +8,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/hstage/hstage/pkg/converge"
+	"github.com/hstage/hstage/pkg/convert"
 	"github.com/hstage/hstage/pkg/hetzner"
 )
 
@@ -32,7 +33,7 @@ func serverAddresses(s *hcloud.Server, network int64) []netip.Addr {
 	if attachment == nil {
 		return nil
 	}
-	return append([]netip.Addr{hetzner.Addr(attachment.IP)}, convertAll(attachment.Aliases, hetzner.Addr)...)
+	return append([]netip.Addr{hetzner.Addr(attachment.IP)}, convert.Each(attachment.Aliases, hetzner.Addr)...)
 }
 
 func balancerAddresses(b *hcloud.LoadBalancer, network int64) []netip.Addr {

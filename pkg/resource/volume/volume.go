@@ -12,6 +12,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud/schema"
 
 	"github.com/hstage/hstage/pkg/converge"
+	"github.com/hstage/hstage/pkg/convert"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/resource"
 )
@@ -44,7 +45,7 @@ func (s Spec) Plan(v *converge.View) (converge.Plan, error) {
 
 // Create implements resource.Planner.
 func (s Spec) Create(d *draft) {
-	volume := &hcloud.Volume{Size: *cmp.Or(s.Size, new(0)), Format: optional(s.Format)}
+	volume := &hcloud.Volume{Size: *cmp.Or(s.Size, new(0)), Format: convert.OrNil(s.Format)}
 	request := schema.VolumeCreateRequest{Name: s.Name, Size: volume.Size, Labels: &volume.Labels, Format: volume.Format}
 	if s.Location == "" && s.Server != nil {
 		server, err := converge.One(d.View, hetzner.Servers, *s.Server)
@@ -54,7 +55,7 @@ func (s Spec) Create(d *draft) {
 		claimRoom(d, server)
 		volume.Location, volume.Server = server.Location, server
 		d.Create(volume, resource.Creation{Server: server.ID, Body: func() any {
-			request.Server, request.Automount = new(d.ID(server.ID)), optional(s.Automount)
+			request.Server, request.Automount = new(d.ID(server.ID)), convert.OrNil(s.Automount)
 			return request
 		}})
 	} else if volume.Location = d.Location("location", s.Location); volume.Location != nil {
@@ -67,14 +68,6 @@ func (s Spec) Create(d *draft) {
 	if s.Automount && s.Format == "" {
 		d.Invalid("automount", "a new volume needs a format to be mounted")
 	}
-}
-
-func optional[T comparable](value T) *T {
-	var zero T
-	if value == zero {
-		return nil
-	}
-	return &value
 }
 
 // Update implements resource.Planner.
@@ -129,7 +122,7 @@ func (s Spec) planServer(d *draft) {
 	d.Add(action{
 		Text: "attach to " + wanted.Name, Name: "attach", Server: wanted.ID,
 		Body: func() any {
-			return schema.VolumeActionAttachVolumeRequest{Server: d.ID(wanted.ID), Automount: optional(s.Automount)}
+			return schema.VolumeActionAttachVolumeRequest{Server: d.ID(wanted.ID), Automount: convert.OrNil(s.Automount)}
 		},
 		Done: func(v *hcloud.Volume) bool { return v.Server != nil && v.Server.ID == d.ID(wanted.ID) },
 	})

@@ -175,8 +175,8 @@ func (f *File) first(paths ...string) string {
 	return append(slices.DeleteFunc(paths, func(path string) bool { return !f.source.Has(path) }), "")[0]
 }
 
-// Or returns options for this project, unless the user's own choose one.
-func (p Project) Or(given hetzner.Options) hetzner.Options {
+// ProjectOptions returns those for this project, unless the user's own choose one.
+func (p Project) ProjectOptions(given hetzner.Options) hetzner.Options {
 	if given.Token == "" && given.Context == "" {
 		given.Context, given.TokenEnv, given.TokenFile = p.Context, p.TokenEnv, p.TokenFile
 	}

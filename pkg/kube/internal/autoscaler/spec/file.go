@@ -31,6 +31,7 @@ type File struct {
 
 	source *config.File
 	stage  *file.File
+	agent  bool // its one pool stands for a member of a stage, and is no node group
 }
 
 // Pool is one node group.
@@ -48,8 +49,6 @@ type Pool struct {
 	Image          Image  `yaml:"image" doc:"Replaces hetzner.image. Needs autoscaler v1.34."`
 	Subnet         string `yaml:"subnet" doc:"Such as 10.0.1.0/24. By default Hetzner chooses. Needs autoscaler v1.35."`
 	ServerLabels   Labels `yaml:"server_labels" doc:"The servers' Hetzner labels. Needs autoscaler v1.36."`
-
-	fixed bool // it stands for a stage's group, and is no node group
 }
 
 // Hetzner is what all pools share in the project.

@@ -34,7 +34,7 @@ func (f *File) Node(pool Pool) Node {
 
 	// The autoscaler assumes this label of every node, but sets it on none.
 	labels := ParseLabels(Texts(config["node-label"]))
-	if !pool.fixed {
+	if !f.agent {
 		labels[GroupLabel] = f.Group(pool)
 	}
 	config["node-label"] = labels.texts()

@@ -58,7 +58,7 @@ func (f *File) onlyForAgents() bool {
 // of the group's keys in the stage.
 func (f *File) ForAgent(r *file.Resource) *File {
 	m, agent := r.Settings.(file.Member), *f
-	pool := Pool{Name: r.Entry, ServerType: m.Type, Labels: Labels{}, fixed: true}
+	pool := Pool{Name: r.Entry, ServerType: m.Type, Labels: Labels{}}
 	for key, value := range m.NodeLabels {
 		pool.Labels[key] = f.stage.Expand(r, "node_labels."+key, value)
 	}
@@ -74,7 +74,7 @@ func (f *File) ForAgent(r *file.Resource) *File {
 
 	public := func(ref *string, enable *bool) bool { return !server.PublicIP{Ref: ref, Enable: enable}.None() }
 	image := f.stage.Expand(r, "image", m.Image)
-	agent.Pools, agent.Labels, agent.Taints = []Pool{pool}, nil, nil
+	agent.agent, agent.Pools, agent.Labels, agent.Taints = true, []Pool{pool}, nil, nil
 	agent.Hetzner = Hetzner{
 		Network: f.Hetzner.Network, Image: Image{image, image}, NATRouter: f.Hetzner.NATRouter,
 		PublicIPv4: public(m.IPv4, m.EnableIPv4), PublicIPv6: public(m.IPv6, m.EnableIPv6),
