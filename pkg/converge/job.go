@@ -155,7 +155,7 @@ func (j *Job) replan(ctx context.Context, agreed Plan) ([]Step, error) {
 		return nil, cmp.Or(err, now.Err)
 	}
 	for _, step := range now.Plan.Steps {
-		for _, effect := range []Effect{Disrupts, Stops, Deletes, LosesData, Renews} {
+		for _, effect := range []Effect{Disrupts, Stops, Deletes, LosesData, Wipes} {
 			if step.Effect&effect != 0 && !agreed.Has(effect) {
 				return nil, fmt.Errorf("%w, and the plan did not include the step %q; run this again", ErrMoved, step)
 			}

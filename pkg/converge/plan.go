@@ -101,7 +101,7 @@ const (
 	Stops                       // a server; it disrupts too
 	Deletes
 	LosesData // beyond the resource itself
-	Renews    // gives a server a new disk, so that it is a new machine to a cluster
+	Wipes     // gives a server a new disk, so that it is a new machine to a cluster
 )
 
 // Step is a Change, and how the executor treats it.

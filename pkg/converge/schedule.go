@@ -27,7 +27,7 @@ func (r *Run) Execute(ctx context.Context) {
 			started++
 			job := &Job{Outcome: o, Client: r.client, IDs: &r.ids, run: r, priority: started}
 			group := s.groupOf[o]
-			planAgain := group != nil && waited || r.Recheck && o.Plan.Has(Disrupts|Deletes|LosesData|Renews)
+			planAgain := group != nil && waited || r.Recheck && o.Plan.Has(Disrupts|Deletes|LosesData|Wipes)
 			go func() {
 				defer func() { finished <- o }()
 				job.execute(ctx, planAgain, group.halt)

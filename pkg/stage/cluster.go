@@ -27,9 +27,9 @@ type Cluster struct {
 
 	// Made reports whether the cluster shows that it has made something for the stage with these servers.
 	Made func(e *hetzner.Entry, servers []*hcloud.Server) bool
-	// Ends reports whether something that the cluster has made ends with the stage's autoscaler or manifests,
+	// HoldsNoData reports whether something that the cluster has made ends with the stage's autoscaler or manifests,
 	// so that deleting it loses no data.
-	Ends func(*hetzner.Entry) bool
+	HoldsNoData func(*hetzner.Entry) bool
 }
 
 // groupOf returns the turns that a server takes, also if the file no longer has it.
@@ -106,8 +106,8 @@ func Predicted[T any](p *Plan, kind hetzner.Kind[T], items []*T) []*T {
 	return converge.Predicted(p.run, kind, items)
 }
 
-// isClusters reports whether the stage's cluster has made something. A label is no proof in a shared project.
-func (s *survey) isClusters(e *hetzner.Entry) bool {
+// isMadeByItsCluster reports whether the stage's cluster has made something. A label is no proof in a shared project.
+func (s *survey) isMadeByItsCluster(e *hetzner.Entry) bool {
 	if !owner.MadeByCluster(e) || e.Labels[hetzner.StageLabel] != "" {
 		return false
 	}
@@ -127,11 +127,11 @@ func (s *survey) ownServers() (own []*hcloud.Server) {
 func (s *survey) isTied(e *hetzner.Entry) bool {
 	return slices.ContainsFunc(owner.Ties(e), func(tie converge.Address) bool {
 		other := kinds[tie.Kind].EntryWithID(s.view, tie.ID)
-		return other != nil && (s.owns(other) || s.isClusters(other))
+		return other != nil && (s.owns(other) || s.isMadeByItsCluster(other))
 	})
 }
 
 // losesClustersData reports whether the cluster has made an item, and only AllowDataLoss may delete it.
 func (s *survey) losesClustersData(it *item) bool {
-	return it.goes && !s.owns(it.have) && it.kind != primaryIPs && (s.Cluster.Ends == nil || !s.Cluster.Ends(it.have))
+	return it.goes && !s.owns(it.have) && it.kind != primaryIPs && (s.Cluster.HoldsNoData == nil || !s.Cluster.HoldsNoData(it.have))
 }

@@ -30,7 +30,7 @@ func (r Report) Missing(given Consent, words map[converge.Remedy]string, alsoDel
 
 // StoppedOrDeleted returns the servers that a plan stops or deletes, any of which may be a Node.
 func (r Report) StoppedOrDeleted() []string {
-	return r.Names(func(row Row) bool { return row.Kind == servers && (row.Stops() || row.Deletes() || row.Renews()) })
+	return r.Names(func(row Row) bool { return row.Kind == servers && (row.Stops() || row.Deletes() || row.Wipes()) })
 }
 
 // Refused returns a plan's report as it stands when the plan is not run.

@@ -1,59 +1,52 @@
 package stage
 
 import (
-	"cmp"
 	"context"
-	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hstage/hstage/pkg/hetzner"
-	"github.com/hstage/hstage/pkg/resource"
 	"github.com/hstage/hstage/pkg/stage/expiry"
 	"github.com/hstage/hstage/pkg/stage/file"
 	"github.com/hstage/hstage/pkg/stage/owner"
 )
 
-// planExpiry makes a ttl that the project does not have yet a change.
+// planExpiry makes it a change that the project has another ttl than the file.
 func (p *Plan) planExpiry() {
 	s := p.survey
-	if s.Down || s.Replace != nil || !s.file.HasResources() {
-		return
-	}
-	var own []*hetzner.Entry
-	for _, e := range owner.Entries(s.view) {
-		if s.owns(e) {
-			own = append(own, e)
-		}
-	}
-	mark, _ := expiry.Of(own)
-	ttl := time.Duration(s.file.TTL)
-	if p.marksExpiry = own != nil && mark.TTL != ttl; p.marksExpiry || p.Changed && ttl > 0 {
-		p.Expires, p.Changed, p.Differs = expiry.Planned(ttl), true, true
+	own := slices.DeleteFunc(owner.Entries(s.view), func(e *hetzner.Entry) bool { return !s.owns(e) })
+	differs := len(own) > 0 && expiry.Of(own).TTL != time.Duration(s.file.TTL)
+	if p.marksExpiry = !s.Down && s.Replace == nil && (differs || p.Changed && s.file.TTL > 0); p.marksExpiry {
+		p.Report.ChangeExpiry(expiry.Planned(time.Duration(s.file.TTL)))
 	}
 }
 
-func (p *Plan) renewExpiry(ctx context.Context, report *Report) (err error) {
-	if p.Expires != "" {
-		report.Expires, err = RenewExpiry(ctx, p.client, p.survey.file)
-		report.Changed, report.Differs = report.Changed || err == nil, true
+// ChangeExpiry notes when the stage expires from now on.
+func (r *Report) ChangeExpiry(when string) { r.Expires, r.Changed, r.Differs = when, true, true }
+
+// markExpiry is called before a run, so that the stage does not expire under it, and afterwards.
+func (p *Plan) markExpiry(ctx context.Context, report *Report) error {
+	if !p.marksExpiry {
+		return nil
 	}
-	return err
+	return MarkExpiry(ctx, p.client, p.survey.file, report, func(e *hetzner.Entry) bool {
+		it := p.survey.itemOf(e.Kind, e.ID)
+		return it != nil && it.goes
+	})
 }
 
-// RenewExpiry counts a stage's ttl from now, and returns when it expires. It returns "" if the stage has no resource.
-func RenewExpiry(ctx context.Context, client *hetzner.Client, f *file.File) (string, error) {
+// MarkExpiry counts a stage's ttl from now, if it has a resource. The mark is not put on one that goes; that may be nil.
+func MarkExpiry(ctx context.Context, client *hetzner.Client, f *file.File, report *Report, goes func(*hetzner.Entry) bool) error {
 	stages, err := expiry.Read(ctx, hetzner.NewProject(client))
 	own, mark := stages[f.Stage], expiry.After(time.Duration(f.TTL))
-	if own != nil {
-		_, holder := expiry.Of(own)
-		holder = cmp.Or(holder, own[0])
-		err = resource.SetMarks(ctx, client, resource.Mark{Kind: kinds[holder.Kind], Of: holder, Labels: mark.Labels()})
+	if err != nil || own == nil {
+		return err
 	}
-	switch {
-	case err != nil:
-		return "", fmt.Errorf("noting when the stage expires: %w", err)
-	case own == nil:
-		return "", nil
+	if at := slices.IndexFunc(own, func(e *hetzner.Entry) bool { return goes == nil || !goes(e) }); at > 0 {
+		own[0], own[at] = own[at], own[0]
 	}
-	return mark.String(), nil
+	if err = expiry.Write(ctx, client, own, mark); err == nil {
+		report.ChangeExpiry(mark.String())
+	}
+	return err
 }

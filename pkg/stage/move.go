@@ -22,13 +22,13 @@ import (
 // deletes the server: a location without capacity costs nothing. The second gives the successor the name and the
 // private addresses, which it has carried in labels, and starts it.
 const (
-	successorValue = "successor" // of server.RenewLabel
+	successorValue = "successor" // of server.ReplacingLabel
 	// addressPrefix is followed by a private address. The value is its network's id, with aliasSuffix for an alias.
 	addressPrefix = hetzner.OwnPrefix + "address-"
 	aliasSuffix   = ".alias"
 )
 
-func isSuccessor(s *hcloud.Server) bool { return s.Labels[server.RenewLabel] == successorValue }
+func isSuccessor(s *hcloud.Server) bool { return s.Labels[server.ReplacingLabel] == successorValue }
 
 func (b *builder) addMove(it *item, spec server.Spec, marks map[string]string) {
 	have := it.have.Record.(*hcloud.Server)
@@ -98,7 +98,7 @@ func (b *builder) successorOf(it *item, spec server.Spec, marks map[string]strin
 		}
 	}
 	spec.Labels = maps.Clone(spec.Labels)
-	spec.Labels[server.RenewLabel], spec.Labels[replaceLabel] = successorValue, b.Replace.label("todo")
+	spec.Labels[server.ReplacingLabel], spec.Labels[replaceLabel] = successorValue, b.Replace.label("todo")
 	if marks[nodeLabel] != "" {
 		spec.Labels[nodeLabel] = marks[nodeLabel]
 	}
@@ -111,8 +111,8 @@ func (b *builder) successorOf(it *item, spec server.Spec, marks map[string]strin
 	return spec
 }
 
-// addArrival plans a successor whose predecessor has gone.
-func (b *builder) addArrival(it *item, spec server.Spec) {
+// addSuccessor plans a successor whose predecessor has gone.
+func (b *builder) addSuccessor(it *item, spec server.Spec) {
 	stated := spec.Networks != nil
 	for _, key := range slices.Sorted(maps.Keys(it.have.Labels)) {
 		text, isAddress := strings.CutPrefix(key, addressPrefix)

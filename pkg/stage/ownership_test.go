@@ -140,7 +140,7 @@ func TestOwnership(t *testing.T) {
 
 func TestNothingIsDeletedToBeMadeAgain(t *testing.T) {
 	const way = "; to get that, delete it yourself and bring the stage up again"
-	const replace = "; `hstage replace web --outdated` renews it"
+	const replace = "; to make it anew, run `hstage replace web --outdated`"
 	with := func(keys string) string { return defaults + `servers: {web: {` + keys + `}}` }
 	for name, c := range map[string]change{
 		"an image":   {before: web, file: with("image: debian-12"), rows: []string{`skipped dev-web-1: server "dev-web-1" has the image debian-13, not debian-12` + replace}},

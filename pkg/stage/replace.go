@@ -32,7 +32,7 @@ const (
 	// replaceLabel is "todo" or "done", a dot, and an id of the command.
 	replaceLabel = hetzner.OwnPrefix + "replace"
 	// nodeLabel names the Node that a server which is being made anew has to become again.
-	nodeLabel = hetzner.OwnPrefix + "renewing-node"
+	nodeLabel = hetzner.OwnPrefix + "replacing-node"
 )
 
 func (r Replace) label(state string) string {
@@ -43,30 +43,30 @@ func (r Replace) label(state string) string {
 // replacement is what a survey makes of a Replace.
 type replacement struct{ named, chosen []*item }
 
-func isRenewing(e *hetzner.Entry) bool { return e != nil && e.Labels[server.RenewLabel] != "" }
+func isBeingReplaced(e *hetzner.Entry) bool { return e != nil && e.Labels[server.ReplacingLabel] != "" }
 
 // begun reports whether a run has done more to a member than to note it.
-func (it *item) begun() bool { return isRenewing(it.have) || it.successor != nil }
+func (it *item) begun() bool { return isBeingReplaced(it.have) || it.successor != nil }
 
 func (s *survey) unfinished(it *item) string {
 	return fmt.Sprintf("the replacement of %s is not finished; run the same replace again, or `%s`", it.name, s.file.Command("replace "+it.want.Key))
 }
 
-func (s *survey) findRenewing() {
-	s.renewing = map[string]*item{}
+func (s *survey) findUnfinished() {
+	s.halfReplaced = map[string]*item{}
 	for _, it := range s.items {
 		if it.want != nil && it.begun() {
-			s.renewing[it.want.Entry] = it
+			s.halfReplaced[it.want.Entry] = it
 		}
 	}
 }
 
-// checkGroupIsWhole keeps a member in service while another is half replaced, since that one may have no Node to show it.
-func (t *task) checkGroupIsWhole(plan converge.Plan) error {
-	if t.kind != servers || t.have == nil || !plan.Has(converge.Stops|converge.Deletes|converge.Renews) {
+// checkNoneHalfReplaced keeps a member in service while another is half replaced, since that one may have no Node to show it.
+func (t *task) checkNoneHalfReplaced(plan converge.Plan) error {
+	if t.kind != servers || t.have == nil || !plan.Has(converge.Stops|converge.Deletes|converge.Wipes) {
 		return nil
 	}
-	if other := t.survey.renewing[t.survey.groupOf(t.item).Group]; other != nil && !other.replaced {
+	if other := t.survey.halfReplaced[t.survey.groupOf(t.item).Group]; other != nil && !other.replaced {
 		return errors.New(t.survey.unfinished(other))
 	}
 	return nil
@@ -85,10 +85,8 @@ func (b *builder) addReplacements(all []serverTask) {
 	})
 	for _, t := range named {
 		b.replacement.named = append(b.replacement.named, t.item)
-		todo := t.have.Labels[replaceLabel] == r.label("todo")
 		switch {
-		case r.Next && !todo:
-		case !r.Next && !t.begun() && t.Outdated(b.view, t.have.Record.(*hcloud.Server)) == nil && (r.Outdated || resumed && !todo):
+		case !b.isDue(t, resumed):
 		case t.held():
 			t.untouched, t.replaced = onHold, true
 		case t.State == server.Stopped:
@@ -106,7 +104,21 @@ func (b *builder) addReplacements(all []serverTask) {
 	}
 }
 
-// nextOf returns the members that a run has begun, or else the group's serial. Those that are out of service go first.
+// isDue reports whether a member that the target names has yet to be replaced.
+func (b *builder) isDue(t serverTask, resumed bool) bool {
+	switch todo := t.have.Labels[replaceLabel] == b.Replace.label("todo"); {
+	case b.Replace.Next:
+		return todo
+	case t.begun(), t.Outdated(b.view, t.have.Record.(*hcloud.Server)) != nil:
+		return true
+	case b.Replace.Outdated:
+		return false
+	default:
+		return todo || !resumed
+	}
+}
+
+// nextOf returns the group's serial. Those that a run has begun go first, and then others that are out of service.
 func (b *builder) nextOf(members []serverTask) []serverTask {
 	var begun, out, rest []serverTask
 	for _, t := range members {
@@ -120,10 +132,10 @@ func (b *builder) nextOf(members []serverTask) []serverTask {
 			rest = append(rest, t)
 		}
 	}
-	if begun != nil || members == nil {
-		return begun
+	if members == nil {
+		return nil
 	}
-	return slices.Concat(out, rest)[:min(len(members), members[0].Turns.Serial)]
+	return slices.Concat(begun, out, rest)[:min(len(members), max(len(begun), members[0].Turns.Serial))]
 }
 
 func (b *builder) addReplacement(it *item, spec server.Spec) {
@@ -141,14 +153,14 @@ func (b *builder) addReplacement(it *item, spec server.Spec) {
 	}
 	switch it.replaced, it.becomes = true, marks[nodeLabel]; {
 	case isSuccessor(have):
-		b.addArrival(it, spec)
+		b.addSuccessor(it, spec)
 	case spec.Moves(have):
 		b.addMove(it, spec, marks)
 	default:
 		if unused := it.successor; unused != nil { // the file has its old location again
 			unused.untouched, unused.goes, unused.replaced = "", true, true
 		}
-		spec.State, spec.Renew = server.Rebuild, marks
+		spec.State, spec.Replace = server.Rebuild, marks
 		b.addServer(it, spec)
 	}
 }
@@ -195,22 +207,32 @@ func (p *Plan) Begin(ctx context.Context) error {
 
 // End notes that a plan with Next has been executed. After the one that has no server left, it removes the notes.
 func (p *Plan) End(ctx context.Context) error {
-	if r := p.survey.replacement; len(r.chosen) == 0 {
-		return p.mark(ctx, r.named, func(it *item) map[string]string {
-			if strings.HasSuffix(it.have.Labels[replaceLabel], p.survey.Replace.label("")) {
-				return map[string]string{replaceLabel: ""}
-			}
-			return nil
-		})
+	if len(p.survey.replacement.chosen) == 0 {
+		return p.removeNotes(ctx)
 	}
 	return p.mark(ctx, p.survey.replacement.chosen, func(it *item) map[string]string {
-		labels := map[string]string{replaceLabel: p.survey.Replace.label("done"), server.RenewLabel: "", nodeLabel: ""}
+		labels := map[string]string{replaceLabel: p.survey.Replace.label("done"), server.ReplacingLabel: "", nodeLabel: ""}
 		for key := range it.have.Labels {
 			if strings.HasPrefix(key, addressPrefix) {
 				labels[key] = ""
 			}
 		}
 		return labels // a server that has moved is gone, and its successor is next
+	})
+}
+
+// removeNotes removes this command's labels, and those of another that this one has finished.
+func (p *Plan) removeNotes(ctx context.Context) error {
+	s := p.survey
+	group := slices.DeleteFunc(slices.Clone(s.items), func(it *item) bool {
+		return it.kind != servers || it.have == nil || it.want == nil || it.want.Entry != s.replacement.named[0].want.Entry
+	})
+	unfinished := slices.ContainsFunc(group, func(it *item) bool { return strings.HasPrefix(it.have.Labels[replaceLabel], "todo") })
+	return p.mark(ctx, group, func(it *item) map[string]string {
+		if note := it.have.Labels[replaceLabel]; note != "" && (!unfinished || strings.HasSuffix(note, s.Replace.label(""))) {
+			return map[string]string{replaceLabel: ""}
+		}
+		return nil
 	})
 }
 

@@ -36,7 +36,7 @@ type Report struct {
 	Objects   []struct{} `json:"objects"` // on the cluster
 	Resources []Row      `json:"resources"`
 	Cost      Totals     `json:"cost"`
-	// Expires says when, if the plan or the run changes that: "48h after the run", "at" a time, or "never".
+	// Expires says when, if the plan or the run changes that: "48h after the run", "at" a time, or "no longer".
 	Expires string `json:"expires,omitempty"`
 
 	Warnings []string `json:"-"`
@@ -73,8 +73,8 @@ func (r Row) Stops() bool { return r.Effect&converge.Stops != 0 && !r.Deletes() 
 // Disrupts reports whether the plan takes something that stays out of service, as a stop does too.
 func (r Row) Disrupts() bool { return r.Effect&converge.Disrupts != 0 && !r.Deletes() }
 
-// Renews reports whether the plan gives a server a new disk.
-func (r Row) Renews() bool { return r.Effect&converge.Renews != 0 }
+// Wipes reports whether the plan gives a server a new disk.
+func (r Row) Wipes() bool { return r.Effect&converge.Wipes != 0 }
 
 // Deletes reports whether the plan deletes the resource.
 func (r Row) Deletes() bool { return r.Effect&converge.Deletes != 0 }
@@ -139,6 +139,7 @@ func (p *Plan) describeFailure() {
 // describeRun reads what the run has left, since a failed step may have got anywhere.
 func (p *Plan) describeRun(ctx context.Context, interruption error) (Report, error) {
 	var failures []error
+	p.interrupted = interruption != nil
 	for _, o := range p.run.Outcomes {
 		if interruption != nil && errors.Is(o.Err, interruption) && o.Changes == nil {
 			o.Err, o.Halted = nil, true
@@ -164,7 +165,7 @@ func (p *Plan) describeRun(ctx context.Context, interruption error) (Report, err
 		report.Warnings = append(report.Warnings, "the new ids, addresses and cost could not be read: "+readErr.Error())
 	}
 	if interruption != nil && (failures != nil || slices.ContainsFunc(p.run.Outcomes, func(o *converge.Outcome) bool { return o.Halted })) {
-		failures = append(failures, fmt.Errorf("%w; the same command finishes the run", interruption))
+		failures = append(failures, fmt.Errorf("%w; the same command finishes the run, but its plan has a new id", interruption))
 	}
 	return report, errors.Join(failures...)
 }
@@ -200,23 +201,27 @@ func (p *Plan) complete(report *Report, it *item, row Row) Row {
 		row.Changes = append(row.Changes, o.Changes...)
 		for _, warning := range o.Warnings {
 			text := p.survey.explain(warning)
-			if resource.Recreate.In(warning) && it.kind == servers {
+			switch {
+			case resource.Recreate.In(warning) && it.kind == servers:
 				cause, _, _ := strings.Cut(warning.Error(), "; ")
 				skipped, report.Differs, outdated = append(skipped, cause), true, true
-			} else if resource.Recreate.In(warning) || AllowDataLoss.In(warning) || leftAlone.In(warning) {
+			case resource.Recreate.In(warning), AllowDataLoss.In(warning), leftAlone.In(warning):
 				skipped, report.Differs = append(skipped, text), true
-			} else if !slices.Contains(report.Warnings, text) {
+			case !slices.Contains(report.Warnings, text):
 				report.Warnings = append(report.Warnings, text)
 			}
 		}
-		if o.Err != nil {
+		switch {
+		case o.Err != nil:
 			failure = cmp.Or(failure, p.failureOf(o))
-		} else if o.Halted {
+		case o.Halted && p.interrupted:
+			skipped = append(skipped, "not finished, because the run was interrupted")
+		case o.Halted:
 			skipped = append(skipped, "not finished, because something before it failed")
 		}
 	}
 	if outdated && it.want != nil {
-		skipped = append(skipped, "`"+p.survey.file.Command("replace "+it.want.Entry+" --outdated")+"` renews it")
+		skipped = append(skipped, "to make it anew, run `"+p.survey.file.Command("replace "+it.want.Entry+" --outdated")+"`")
 	}
 	skipped = slices.DeleteFunc(distinct(skipped), func(text string) bool { return text == "" })
 	row.Action = actionOf(row.Changes, failure != "", len(skipped) > 0)

@@ -64,7 +64,7 @@ func (o Options) explain(err error) string {
 
 // Connect returns a client for the stage's project: the one that project names, or else the file, or else the environment.
 func Connect(f *file.File, opts Options, project hetzner.Options) (*hetzner.Client, error) {
-	project = f.ProjectOptions(project)
+	f.GivenContext, project = project.Context, f.ProjectOptions(project)
 	project.Patience, project.BusyPatience = cmp.Or(project.Patience, min(opts.Timeout, hetzner.WriterPatience)), opts.Timeout
 	client, err := hetzner.New(project)
 	if err != nil && !opts.Down {
@@ -90,7 +90,8 @@ type Plan struct {
 	// These stay as planned, while a run may plan again.
 	planned     map[*item]Row
 	hasSteps    map[*converge.Outcome]bool
-	marksExpiry bool // the file's ttl is not the one that the project has
+	interrupted bool
+	marksExpiry bool // the run counts the stage's ttl anew
 }
 
 // Make reads the project and plans. The error lists every problem. The Plan is never nil, and with an error cannot be executed.
@@ -211,12 +212,13 @@ func (p *Plan) Outcomes() []*converge.Outcome { return p.run.Outcomes }
 
 // Execute carries the plan out, and reports what became of it. The error has a line for each failure.
 func (p *Plan) Execute(ctx context.Context) (Report, error) {
+	if err := p.markExpiry(ctx, &Report{}); err != nil {
+		return p.Refused(), err
+	}
 	p.run.Execute(ctx)
 	lingering, release := console.Linger(ctx, 3*time.Second)
 	defer release()
 	report, err := p.describeRun(lingering, context.Cause(ctx))
-	if report.Changed || p.marksExpiry {
-		err = errors.Join(err, p.renewExpiry(lingering, &report))
-	}
+	err = errors.Join(err, p.markExpiry(lingering, &report))
 	return report, err
 }

@@ -35,10 +35,7 @@ var (
 	floatingIPs, loadBalancers   = hetzner.FloatingIPs.Name, hetzner.LoadBalancers.Name
 )
 
-var kinds = map[string]hetzner.AnyKind{
-	sshKeys: hetzner.SSHKeys, networks: hetzner.Networks, firewalls: hetzner.Firewalls, placementGroups: hetzner.PlacementGroups, servers: hetzner.Servers,
-	volumes: hetzner.Volumes, primaryIPs: hetzner.PrimaryIPs, floatingIPs: hetzner.FloatingIPs, loadBalancers: hetzner.LoadBalancers,
-}
+var kinds = owner.Kinds
 
 // deletionOrder is one that Hetzner accepts. An SSH key is never deleted.
 var deletionOrder = []string{loadBalancers, servers, volumes, primaryIPs, floatingIPs, firewalls, placementGroups, networks}
@@ -85,12 +82,12 @@ type survey struct {
 	view    *hetzner.View
 	entries map[string][]*hetzner.Entry // all of the project, by kind
 
-	items       []*item
-	replacement replacement
-	renewing    map[string]*item // by group: a member whose replacement has begun
-	newIPs      []*item          // the primary IPs that the file adds
-	byID        map[converge.Address]*item
-	byKey       map[[2]string]*item // those of the file, by kind and key
+	items        []*item
+	replacement  replacement
+	halfReplaced map[string]*item // by group: a member whose replacement has begun
+	newIPs       []*item          // the primary IPs that the file adds
+	byID         map[converge.Address]*item
+	byKey        map[[2]string]*item // those of the file, by kind and key
 }
 
 func newSurvey(v *hetzner.View, f *file.File, wanted []*file.Resource, opts Options) *survey {
@@ -124,7 +121,7 @@ func newSurvey(v *hetzner.View, f *file.File, wanted []*file.Resource, opts Opti
 		}
 	}
 	s.suggestRenames()
-	s.findRenewing()
+	s.findUnfinished()
 	return s
 }
 
@@ -164,7 +161,7 @@ func (s *survey) addUnwanted(e *hetzner.Entry) {
 	switch {
 	case s.itemOf(e.Kind, e.ID) != nil:
 		return
-	case s.owns(e) && twin != nil && isRenewing(e):
+	case s.owns(e) && twin != nil && isBeingReplaced(e):
 		it.untouched, it.predecessor, twin.successor = s.unfinished(twin), twin, it
 	case s.owns(e) && twin != nil:
 		it.untouched = fmt.Sprintf("it has the same %s label as %s; remove its labels, or delete it", keyLabel, twin.name)
@@ -172,7 +169,7 @@ func (s *survey) addUnwanted(e *hetzner.Entry) {
 		return // its server has not given it up after all
 	case s.owns(e):
 		it.goes = true
-	case s.Down && s.isClusters(e):
+	case s.Down && s.isMadeByItsCluster(e):
 		it.goes = true
 	case e.Labels[owner.PlainLabel] == s.file.Stage && (s.Down || !owner.MadeByCluster(e)):
 		it.foreign, it.untouched = true, "it is labelled stage="+s.file.Stage+", but is not this stage file's"

@@ -48,7 +48,7 @@ func (t *task) Plan(v *converge.View) (converge.Plan, error) {
 	case now != nil && isHeld(now):
 		differs := len(converge.ProblemsIn(err))+len(plan.Changes()) > 0
 		return skip(plan, differs, leftAlone.For(errors.New(onHold))), nil
-	case now != nil && isRenewing(now) && !t.replaced && t.want != nil:
+	case now != nil && isBeingReplaced(now) && !t.replaced && t.want != nil:
 		return skip(plan, true, leftAlone.For(errors.New(t.survey.unfinished(t.item)))), nil
 	case now != nil && !t.mayChange(now):
 		return converge.Plan{Address: plan.Address}, fmt.Errorf("%s is no longer labelled as the plan found it, and is left alone", now)
@@ -66,7 +66,7 @@ func (t *task) Plan(v *converge.View) (converge.Plan, error) {
 	if reason := t.reasonToSkip(plan, err); reason != nil {
 		return skip(plan, true, reason), nil
 	}
-	if err = cmp.Or(err, t.checkGroupIsWhole(plan)); err == nil {
+	if err = cmp.Or(err, t.checkNoneHalfReplaced(plan)); err == nil {
 		plan = t.withNode(plan, now)
 	}
 	return t.finish(v, plan), err

@@ -239,14 +239,14 @@ func (k *kubelets) runPods(ctx context.Context) {
 	}
 }
 
-// watch fails the test if, at any write to Hetzner, fewer kubelets run, or a server is stopped that has a Pod.
-func (k *kubelets) watch(least int) {
+// watch fails the test if, at any write to Hetzner, fewer than two kubelets run, or a server is stopped that has a Pod.
+func (k *kubelets) watch() {
 	k.cloud.After(func(r sim.Request) {
 		if r.Method == "GET" {
 			return
 		}
 		up := k.running()
-		if len(up) < least {
+		if len(up) < 2 {
 			k.t.Errorf("after %s %s, only %v run", r.Method, r.Path, up)
 		}
 		for _, pod := range must(k.Typed.CoreV1().Pods("default").List(context.Background(), list)).Items {

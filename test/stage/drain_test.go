@@ -59,7 +59,7 @@ func newThreeNodes(t *testing.T, stage string) *kubelets {
 func TestNodesAreDrainedOneAtATime(t *testing.T) {
 	k := newThreeNodes(t, threeNodes)
 	must(k.Typed.CoreV1().Nodes().Patch(t.Context(), "dev-node-3", types.MergePatchType, []byte(`{"spec": {"unschedulable": true}}`), metav1.PatchOptions{}))
-	k.watch(2)
+	k.watch()
 	k.edit("cx23", "cx33")
 	bed.Mentions(t, k.run(0, "plan").Stdout, "update server dev-node-1 drains and stops it")
 	plan := k.json(0, "plan")
@@ -77,7 +77,7 @@ func TestNodesAreDrainedOneAtATime(t *testing.T) {
 
 func TestNoMemberBeginsWhileAnotherIsOut(t *testing.T) {
 	k := newThreeNodes(t, threeNodes)
-	k.watch(2)
+	k.watch()
 	types := func() (names []string) {
 		for _, name := range allThree {
 			names = append(names, k.cloud.Server(name).ServerType.Name)
@@ -87,7 +87,7 @@ func TestNoMemberBeginsWhileAnotherIsOut(t *testing.T) {
 
 	k.report("dev-node-3", "False", time.Now())
 	k.edit("cx23,", "cx33, members: {3: {server_type: cx23}},")
-	bed.Mentions(t, k.run(1, "up --yes --allow-stop").Stderr, "dev-node-1 is not taken out of service while dev-node-3 of its group is off or not Ready", "--no-drain")
+	bed.Mentions(t, k.run(1, "up --yes --allow-stop").Stderr, "dev-node-1 is not taken out of service while dev-node-3 of its group is off, not Ready", "--no-drain")
 	k.settle(3)
 
 	k.Write("web.yaml", strings.Replace(guardedWeb, "minAvailable: 2", "minAvailable: 3", 1))
@@ -119,7 +119,7 @@ func TestAStoppedNodeStaysCordonedUntilItIsStarted(t *testing.T) {
 
 func TestARefusedResizePutsTheNodeBack(t *testing.T) {
 	k := newThreeNodes(t, threeNodes)
-	k.watch(2)
+	k.watch()
 	k.cloud.Inject(sim.Fault{Kind: sim.FailAction, Command: "change_server_type"})
 	k.edit("cx23", "cx33")
 	bed.Mentions(t, k.fail("up --yes --allow-stop").Stdout, "failed server dev-node-1", "skipped server dev-node-2")
@@ -155,7 +155,7 @@ func (k *kubelets) killAtEachWrite(line string, change, check func()) {
 
 func TestAKilledResizeIsFinishedByTheNextRun(t *testing.T) {
 	k := newThreeNodes(t, strings.Replace(threeNodes, "cx23,", "cx23, members: {3: {server_type: 'cx43'}},", 1))
-	k.watch(2)
+	k.watch()
 	have, want := "cx33", "cx23"
 	k.killAtEachWrite("up --yes --allow-stop", func() {
 		k.settle(3)
@@ -168,7 +168,7 @@ func TestAKilledResizeIsFinishedByTheNextRun(t *testing.T) {
 
 func TestAKilledDeletionIsFinishedByTheNextRun(t *testing.T) {
 	k := newThreeNodes(t, threeNodes)
-	k.watch(2)
+	k.watch()
 	k.killAtEachWrite("up --yes --allow-delete", func() {
 		k.edit("count: 2", "count: 3")
 		k.run(0, "up --yes")

@@ -279,3 +279,21 @@ func TestTheManualsClusterComesUp(t *testing.T) {
 	o.run(0, "up --yes --create-token-secret")
 	o.run(0, strings.TrimPrefix(blocksOf(t, "stage-cluster.md", "sh")[0], "hstage "))
 }
+
+func TestStagesThatShareAClusterLeaveEachOtherAlone(t *testing.T) {
+	o := newWholeStage(t)
+	o.edit("context: ${stage}", "context: dev", "    labels:", "    cluster: dev\n    labels:", "network: main,", "network: dev-main,")
+	o.run(0, "up --yes --create-token-secret")
+	o.cloud.Add(sim.Server{Name: "dev-small-1", Labels: map[string]string{"hcloud/node-group": "dev-small"}, Networks: []sim.Attachment{{Network: "dev-main"}}, Created: longAgo})
+	must(o.Typed.CoreV1().Nodes().Create(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "dev-small-1"}}, create))
+	o.Write("shop/shop.yaml", strings.Replace(shop, "red", "green", 1))
+	bed.Mentions(t, o.run(1, "up --yes --stage other").Stderr, "the cluster's autoscaler belongs to stage dev", "ConfigMap default/flags would be changed, but it stays in the ApplySet default/dev; --adopt")
+	o.run(0, "down --detailed-exitcode --stage other")
+
+	bed.Must(t, o.Typed.CoreV1().ConfigMaps("kube-system").Delete(t.Context(), "cluster-autoscaler-stage", metav1.DeleteOptions{}))
+	bed.Mentions(t, o.run(1, "plan").Stderr, "an autoscaler that no stage has installed; `up --adopt`")
+}
+
+func TestMarkdownShowsAnEarlyFailureToo(t *testing.T) {
+	bed.Mentions(t, newUser(t).run(1, "plan --stage prdo -o markdown").Stdout, "### Stage `prdo`", "- error:")
+}

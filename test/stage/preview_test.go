@@ -76,12 +76,19 @@ func TestTheTTLFollowsTheFileAndCountsFromTheLastChange(t *testing.T) {
 	cluster.Eventually(t, "the clock", func() bool { return time.Until(first) < 48*time.Hour-time.Second })
 	bed.Equal(t, "a change counts anew", expires("up --yes --var tag=new").After(first), true)
 
-	u.edit("ttl: 2d", "ttl: 1s")
+	u.Write("imported.yaml", u.run(0, "import --stage dev").Stdout)
+	u.run(0, "plan --detailed-exitcode -f imported.yaml")
+
+	u.edit("ttl: 2d", "ttl: 1s", "{web: {rules: []}}", "{web: {rules: []}}\nvolumes: {data: {size: 10}}\nnetworks: {main: {ip_range: 10.0.0.0/16}}")
 	u.run(0, "up --yes")
 	u.awaitExpiry("dev")
+	u.Write("another.yaml", "{stage: another, ttl: 1h, firewalls: {a: {}}}")
+	bed.Mentions(t, u.run(0, "down --expired --yes -f another.yaml").Stdout, "no stage has expired")
 	u.edit("ttl: 1s\nl", "l")
 	bed.Mentions(t, u.run(0, "down --expired --yes").Stdout, "no stage has expired")
-	bed.Mentions(t, u.run(0, "up --yes").Stdout, "the stage expires never")
+	bed.Mentions(t, u.run(0, "up --yes").Stdout, "the stage expires no longer")
+	u.edit("networks: {main: {ip_range: 10.0.0.0/16}}", "") // it has held the mark
+	u.run(0, "up --yes --allow-delete")
 	u.run(0, "plan --detailed-exitcode")
 	bed.Must(t, os.Remove(u.Dir+"/stage.yaml"))
 	bed.Mentions(t, u.run(0, "down --expired --yes").Stdout, "no stage has expired")

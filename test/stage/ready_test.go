@@ -73,7 +73,7 @@ func TestTheNextMemberWaitsUntilOneIsReady(t *testing.T) {
 	d := newDatabases(t)
 	d.Write("stage.yaml", `stage: dev
 servers:
-  db: {count: 3, server_type: cx23, image: debian-13, ready: {http: "http://${address}:`+d.port+`/health", timeout: 2}}
+  db: {count: 3, server_type: cx23, image: debian-13, ready: {http: "http://${address}:`+d.port+`/health", timeout: 2s}}
 `)
 	d.run(0, "up --yes --adopt")
 	d.edit("cx23", "cx33")
@@ -81,7 +81,7 @@ servers:
 	bed.Mentions(t, d.fail("up --yes --allow-stop").Stderr, "dev-db-3 is not ready (it answers with the status 503)")
 	bed.Equal(t, "types", d.ofEach(typeOf), []string{"cx23", "cx23", "cx23"})
 	d.refuse("127.0.0.4", 0)
-	d.edit(", timeout: 2", "")
+	d.edit(", timeout: 2s", "")
 	bed.Mentions(t, d.run(0, "up --yes --allow-stop").Stdout, "shut down, resize to cx33, start, wait until it is ready")
 	d.killAtEachStart("replace db --yes")
 

@@ -11,9 +11,12 @@ import (
 	"testing"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hstage/hstage/pkg/hetzner/sim"
 	"github.com/hstage/hstage/test/bed"
+	"github.com/hstage/hstage/test/bed/cluster"
 	"github.com/hstage/hstage/test/bed/simtest"
 	"github.com/hstage/hstage/test/bed/wire"
 )
@@ -35,17 +38,19 @@ kubernetes: {context: dev, manifests: web.yaml}
 // identities has what a member keeps.
 func (u user) identities() (all []string) {
 	for _, s := range simtest.All(u.cloud, u.cloud.Client.Server.All) {
-		text := fmt.Sprint(s.Name, " ", s.Status)
+		parts := []string{s.Name, string(s.Status)}
 		for _, n := range s.PrivateNet {
-			text += fmt.Sprint(" ", n.IP, n.Aliases)
+			parts = append(parts, fmt.Sprint(n.IP, n.Aliases))
 		}
 		for _, volume := range s.Volumes {
-			text += fmt.Sprint(" ", volume.ID, " ", s.PublicNet.IPv4.IP)
+			parts = append(parts, fmt.Sprint(volume.ID, s.PublicNet.IPv4.IP))
 		}
-		for _, key := range []string{"hstage/replace", "hstage/renewing", "hstage/renewing-node", "hstage/resume"} {
-			text += s.Labels[key]
+		for key := range s.Labels {
+			if strings.HasPrefix(key, "hstage/re") || strings.HasPrefix(key, "hstage/address") {
+				parts = append(parts, key)
+			}
 		}
-		all = append(all, text)
+		all = append(all, strings.Join(parts, " "))
 	}
 	slices.Sort(all)
 	return all
@@ -78,7 +83,7 @@ func (u user) count(suffix string) (n int) {
 
 func TestThreeNodesGoFromOneImageToAnother(t *testing.T) {
 	k := newThreeNodes(t, nodesWithData)
-	k.watch(2)
+	k.watch()
 	k.cloud.After(func(r sim.Request) {
 		if r.Method != "GET" && len(k.readyNodes()) < 2 {
 			t.Errorf("at %s, only %v are Ready", r, k.readyNodes())
@@ -88,7 +93,7 @@ func TestThreeNodesGoFromOneImageToAnother(t *testing.T) {
 	bed.Mentions(t, k.run(0, "replace node --outdated").Stdout, "nothing")
 
 	k.edit("debian-12", "debian-13")
-	bed.Mentions(t, k.run(2, "plan --detailed-exitcode").Stdout, `skipped server dev-node-1 server "dev-node-1" has the image debian-12, not debian-13; `+"`hstage replace node --outdated` renews it")
+	bed.Mentions(t, k.run(2, "plan --detailed-exitcode").Stdout, `skipped server dev-node-1 server "dev-node-1" has the image debian-12, not debian-13; `+"to make it anew, run `hstage replace node --outdated`")
 	bed.Mentions(t, k.run(0, "replace node --outdated --dry-run").Stdout, "update server dev-node-3 drains and rebuilds it")
 	bed.Mentions(t, k.run(1, "replace node --outdated").Stderr, "needs --yes")
 
@@ -118,13 +123,16 @@ func TestThreeNodesGoFromOneImageToAnother(t *testing.T) {
   claimRef: {namespace: default, name: data}, nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [dev-node-2]}]}]}}}}`)
 	k.run(0, "apply --context dev -f local.yaml")
 	bed.Mentions(t, k.run(1, "replace node-2 --yes").Stderr, "dev-node-2 holds the data of the local volume local")
+	k.edit("count: 3", "count: 1")
+	bed.Mentions(t, k.run(1, "plan").Stderr, "dev-node-2 holds the data of the local volume local")
+	k.edit("count: 1", "count: 3")
 	k.run(0, "replace node-2 --dry-run --allow-data-loss")
 	bed.Mentions(t, k.run(1, "replace ndoe --yes").Stderr, "did you mean node?")
 }
 
 func TestAKilledReplacementOfNodesIsFinishedByTheNextRun(t *testing.T) {
 	k := newThreeNodes(t, strings.Replace(threeNodes, "cx23,", "cx23, user_data: k3s, members: {1: {location: fsn1, user_data: one}},", 1))
-	k.watch(2)
+	k.watch()
 	for _, values := range [][2]string{{"user_data: one", "user_data: two"}, {"{location: fsn1,", "{location: nbg1,"}} {
 		var oldNodes []string
 		k.killAtEachWrite("replace node --outdated --yes", func() {
@@ -210,4 +218,35 @@ func TestAMoveWithoutCapacityTouchesNothing(t *testing.T) {
 	bed.Mentions(t, u.fail("replace web --yes").Stderr, "the rest is untouched")
 	bed.Equal(t, "locations", u.ofEach(func(s *hcloud.Server) string { return s.Location.Name + " " + string(s.Status) }), []string{"fsn1 running", "fsn1 running"})
 	bed.Equal(t, "resources", len(u.cloud.Facts()), len(before))
+}
+
+func TestTwoAtATimeAreFinishedAfterAKill(t *testing.T) {
+	o := newOperator(t, cluster.NewWithoutControllers, strings.NewReplacer("count: 3", "count: 4, serial: 2, user_data: k3s", ", manifests: web.yaml", "").Replace(threeNodes))
+	o.run(0, "up --yes")
+	k, w := o.startKubelets(), wire.New(t)
+	k.settle(4)
+	k.watch()
+	k.Env = append(k.Env, "HCLOUD_ENDPOINT="+w.To(k.cloud.URL))
+	// This Pod keeps the second member draining while the first goes on.
+	k.Write("pod.yaml", "{apiVersion: v1, kind: Pod, metadata: {name: slow, namespace: kube-system, finalizers: [example.com/hold]}, spec: {nodeName: dev-node-2, containers: [{name: c, image: c}]}}")
+	k.run(0, "apply --context dev -f pod.yaml")
+	w.Kill(wire.Step{Request: "PUT /v1/servers/ID", Nth: 5}, k.Command(k.hstage, "replace", "node", "--yes"))
+	must(k.Typed.CoreV1().Pods("kube-system").Patch(t.Context(), "slow", types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`), metav1.PatchOptions{}))
+	k.run(0, "replace node --yes")
+	bed.Equal(t, "rebuilds and Nodes", []any{k.count("/rebuild"), k.nodes()}, []any{4, append(allThree[:3:3], "dev-node-4")})
+
+	must(k.Typed.CoreV1().Nodes().Patch(t.Context(), "dev-node-1", types.MergePatchType, []byte(`{"metadata": {"labels": {"node-role.kubernetes.io/control-plane": "true"}}}`), metav1.PatchOptions{}))
+	bed.Mentions(t, k.run(1, "replace node-1 --yes").Stderr, "dev-node-1 is the only control plane that is Ready")
+}
+
+func TestAReplacementThatAnotherCommandHasFinishedIsForgotten(t *testing.T) {
+	u := newSmallUser(t)
+	u.cloud.Inject(sim.Fault{Kind: sim.APIError, Path: "/servers/*/actions/rebuild", Code: "invalid_input", Skip: 1})
+	u.fail("replace web --yes")
+	u.run(0, "replace web-2 --yes")
+	u.run(0, "replace web --yes")
+	bed.Equal(t, "rebuilds", u.count("/rebuild"), 2)
+
+	u.edit("image: debian-13", `image: "${image}"`)
+	bed.Mentions(t, u.run(0, "plan --var image=debian-12").Stdout, "run `hstage replace web --outdated --var image=debian-12`")
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/hstage/hstage/pkg/hetzner/price"
 	"github.com/hstage/hstage/pkg/kube/internal/apply"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/spec"
-	"github.com/hstage/hstage/pkg/kube/internal/nodes/renew"
+	"github.com/hstage/hstage/pkg/kube/internal/nodes/replace"
 	"github.com/hstage/hstage/pkg/kube/internal/nodes/teardown"
 	"github.com/hstage/hstage/pkg/stage"
 	"github.com/hstage/hstage/pkg/stage/file"
@@ -114,7 +114,7 @@ func replacePool(command *cobra.Command, s *streams, flags *stageFlags, pools *s
 			}
 			return confirmMachines(ctx, s, "This drains and deletes, one at a time:", "replace", "nothing was changed", machines, prices)
 		}
-		if report, err = renew.Pool(ctx, t, pool, flags.Replace.Outdated); err == nil && len(report.Results) == 0 && flags.output == "" {
+		if report, err = replace.Pool(ctx, t, pool, flags.Replace.Outdated); err == nil && len(report.Results) == 0 && flags.output == "" {
 			fmt.Fprintln(s.stdout, "nothing to replace")
 		}
 		return report, err

@@ -22,8 +22,8 @@ type expiredDocument struct {
 	Error   string          `json:"error,omitempty"`
 }
 
-// sweep is one run of down --expired.
-type sweep struct {
+// expiredRun is one run of down --expired.
+type expiredRun struct {
 	command *cobra.Command
 	flags   stageFlags
 	text    []byte // the stage file; nil if there is none
@@ -31,11 +31,11 @@ type sweep struct {
 
 // downExpired takes down each stage that has expired. A failure does not keep it from the others.
 func downExpired(command *cobra.Command, s *streams, flags *stageFlags) error {
-	w, samples := sweep{command: command, flags: *flags}, []string{"0"}
+	r, samples := expiredRun{command: command, flags: *flags}, []string{"0"}
 	var err error
-	switch w.text, err = textfile.ReadFile(flags.file, config.MaxSize); {
+	switch r.text, err = textfile.ReadFile(flags.file, config.MaxSize); {
 	case err == nil:
-		samples, err = file.Samples(flags.file, w.text)
+		samples, err = file.Samples(flags.file, r.text)
 	case errors.Is(err, fs.ErrNotExist) && !command.Flags().Changed("filename"):
 		err = nil
 	}
@@ -45,19 +45,19 @@ func downExpired(command *cobra.Command, s *streams, flags *stageFlags) error {
 	if flags.stage != "" {
 		samples = []string{flags.stage}
 	}
-	names, err := w.candidates(samples)
+	names, err := r.candidates(samples)
 	errs, document := []error{err}, expiredDocument{Stages: []stageDocument{}}
 	for _, name := range names {
 		// Its own project and cluster are asked, and only now: an up may have renewed it meanwhile.
-		f, expired, err := w.expiredBeside(name)
+		f, expired, err := r.readExpired(name)
 		if err == nil && slices.Contains(expired, name) {
 			if flags.output == "" {
 				fmt.Fprintf(s.stdout, "stage %s has expired\n", name)
 			}
-			err = runOnFile(command, stageOutput{s, flags.output, &document.Stages}, w.flagsForOne(), f)
+			err = runOnFile(command, stageOutput{s, flags.output, &document.Stages}, r.flagsForOne(), f)
 		}
 		if err != nil && !errors.Is(err, errChanged) {
-			errs = append(errs, fmt.Errorf("stage %s: %w", name, err))
+			errs = append(errs, fmt.Errorf("stage %s: %r", name, err))
 		}
 	}
 	err, document.Changed = errors.Join(errs...), slices.ContainsFunc(document.Stages, func(d stageDocument) bool { return d.Changed })
@@ -73,12 +73,12 @@ func downExpired(command *cobra.Command, s *streams, flags *stageFlags) error {
 }
 
 // candidates returns the expired stages that are the file's.
-func (w sweep) candidates(samples []string) (names []string, err error) {
+func (r expiredRun) candidates(samples []string) (names []string, err error) {
 	for _, sample := range samples {
-		_, expired, sampleErr := w.expiredBeside(sample)
-		err = errors.Join(err, sampleErr)
+		_, expired, sampleErr := r.readExpired(sample)
+		err = cmp.Or(err, sampleErr) // the patterns mostly share their cluster, and so their error
 		for _, name := range expired {
-			if f, _ := w.load(name); f != nil && cmp.Or(w.flags.stage, name) == name && !slices.Contains(names, name) {
+			if f, _ := r.load(name); f != nil && f.NamesStage() && cmp.Or(r.flags.stage, name) == name && !slices.Contains(names, name) {
 				names = append(names, name)
 			}
 		}
@@ -86,36 +86,36 @@ func (w sweep) candidates(samples []string) (names []string, err error) {
 	return names, err
 }
 
-func (w sweep) load(name string) (*file.File, error) {
-	if w.text == nil {
+func (r expiredRun) load(name string) (*file.File, error) {
+	if r.text == nil {
 		return file.Named(name)
 	}
-	return file.Parse(w.flags.file, w.text, name, w.flags.vars...)
+	return file.Parse(r.flags.file, r.text, name, r.flags.vars...)
 }
 
-// expiredBeside returns a stage, and all that have expired where it is. A stage to which the file gives no ttl has none.
-func (w sweep) expiredBeside(name string) (*file.File, []string, error) {
-	f, err := w.load(name)
+// readExpired returns a stage, and all that have expired where it is. A stage to which the file gives no ttl has none.
+func (r expiredRun) readExpired(name string) (*file.File, []string, error) {
+	f, err := r.load(name)
 	if err != nil {
 		return nil, nil, err
 	}
-	if w.text != nil && f.TTL == 0 {
+	if r.text != nil && f.TTL == 0 {
 		return f, nil, f.Err()
 	}
-	flags := w.flagsForOne()
-	if err := flags.prepare(w.command, f, &stageProgress{progress: newProgress(io.Discard)}); err != nil {
+	flags := r.flagsForOne()
+	if err := flags.prepare(r.command, f, &stageProgress{progress: newProgress(io.Discard)}); err != nil {
 		return nil, nil, err
 	}
 	if flags.Hetzner != nil {
 		defer flags.Hetzner.Close()
 	}
-	expired, err := stageplan.Expired(w.command.Context(), f, flags.Options)
+	expired, err := stageplan.Expired(r.command.Context(), f, flags.Options)
 	return f, expired, err
 }
 
 // flagsForOne returns the flags with a connection of their own, since each stage may have another context.
-func (w sweep) flagsForOne() stageFlags {
-	flags := w.flags
+func (r expiredRun) flagsForOne() stageFlags {
+	flags := r.flags
 	flags.cluster = flags.cluster.fresh()
 	return flags
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/hstage/hstage/pkg/console"
+	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/kube/internal/stageplan"
 )
 
@@ -22,7 +23,11 @@ func markdown(report stageplan.Report, text string, err error) string {
 		first, _, _ := strings.Cut(line, " ")
 		fmt.Fprintf(&body, "%1s %s", marks[first], line)
 	}
-	return fmt.Sprintf("### Stage `%s`\n\n%s", report.Stage, fenced(body.String()))
+	heading := "### Stage"
+	if hetzner.CheckLabel("stage", report.Stage) == nil && report.Stage != "" { // else the error quotes it
+		heading += " `" + report.Stage + "`"
+	}
+	return heading + "\n\n" + fenced(body.String())
 }
 
 // maxComment is a little under GitHub's limit for a comment.

@@ -112,15 +112,15 @@ func (o stageOutput) planText(plan stageplan.Report, withID bool) string {
 		below = below[1:]
 	}
 	if plan.Plan != "" {
-		fmt.Fprintf(&text, "%s%s\n", countActions(plan, true), spellCost(plan.Cost))
+		fmt.Fprintf(&text, "%s%s\n", countActions(plan, true), spellCost(plan))
 	}
 	if plan.Expires != "" {
 		fmt.Fprintln(&text, "the stage expires", plan.Expires)
 	}
-	if plan.NoCluster != "" && withID {
+	if plan.NoCluster != "" {
 		fmt.Fprintln(&text, console.Line(plan.NoCluster))
 	}
-	if withID && plan.Changed {
+	if withID && plan.Changed && plan.Plan != "" {
 		fmt.Fprintf(&text, "up --expect %s runs exactly this plan\n", plan.Plan)
 	}
 	return text.String()
@@ -154,9 +154,9 @@ func hunks(unified string) []string {
 
 func effectOf(r stage.Row) string {
 	switch drains := slices.Contains(r.Changes, "drain"); {
-	case r.Renews() && drains:
+	case r.Wipes() && drains:
 		return "drains and rebuilds it"
-	case r.Renews():
+	case r.Wipes():
 		return "rebuilds it"
 	case drains && r.Stops():
 		return "drains and stops it"
@@ -204,7 +204,7 @@ func (o stageOutput) runText(report stageplan.Report, took time.Duration) string
 		}
 	}
 	addResults(table, report.Cluster.Results)
-	text := fmt.Sprintf("%s%s in %.1fs%s\n", table, countActions(report, false), took.Seconds(), spellCost(report.Cost))
+	text := fmt.Sprintf("%s%s in %.1fs%s\n", table, countActions(report, false), took.Seconds(), spellCost(report))
 	if report.Expires != "" {
 		text += "the stage expires " + report.Expires + "\n"
 	}
@@ -235,7 +235,11 @@ func countActions(report stageplan.Report, planned bool) string {
 	return cmp.Or(strings.Join(parts, ", "), "nothing found")
 }
 
-func spellCost(cost stage.Totals) string {
+func spellCost(report stageplan.Report) string {
+	cost := report.Cost
+	if cost.Currency == "" && len(report.Resources) == 0 { // Hetzner was not asked
+		return ""
+	}
 	if cost.Pools == nil {
 		return "; " + spellTotals(cost)
 	}

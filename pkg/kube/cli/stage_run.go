@@ -39,17 +39,18 @@ func runStage(command *cobra.Command, s *streams, flags *stageFlags) error {
 		return downExpired(command, s, flags)
 	}
 	f, err := console.Await(ctx, func() (*file.File, error) { return flags.load(command) })
+	out := stageOutput{streams: s, format: flags.output}
 	if err != nil {
-		return err
+		return out.finish(stageplan.Report{Report: stage.NewReport(flags.stage)}, err, false, "")
 	}
-	return runOnFile(command, stageOutput{streams: s, format: flags.output}, *flags, f)
+	return runOnFile(command, out, *flags, f)
 }
 
 func runOnFile(command *cobra.Command, out stageOutput, flags stageFlags, f *file.File) error {
 	ctx, s := command.Context(), out.streams
 	progress := &stageProgress{progress: newProgress(s.stderr)}
 	if err := flags.prepare(command, f, progress); err != nil {
-		return err
+		return out.finish(stageplan.Report{Report: stage.NewReport(f.Stage)}, err, false, "")
 	}
 	if flags.Hetzner != nil {
 		defer flags.Hetzner.Close()
@@ -82,6 +83,7 @@ func runOnFile(command *cobra.Command, out stageOutput, flags stageFlags, f *fil
 
 // prepare completes the options, with the ways to the file's project and cluster.
 func (f *stageFlags) prepare(command *cobra.Command, loaded *file.File, progress *stageProgress) (err error) {
+	f.allow.Adopt = f.Adopt
 	f.Remedies, f.Spelling, f.Allow, f.Connect = stageRemedies, asStageFlag, f.allow.Allow, f.cluster.connect
 	f.Progress, f.ObjectProgress, f.ObjectTimeout = progress.show, progress.progress.show, apply.DefaultTimeout
 	if command.Flags().Changed("timeout") {

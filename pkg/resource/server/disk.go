@@ -72,8 +72,8 @@ func planRebuild(f facts, d *draft) error {
 		return hetzner.Refuse(hcloud.ErrorCodeProtected, "server %q is protected against a rebuild; set delete_protection and rebuild_protection to false", f.server.Name)
 	}
 	change := edit{action: rebuild{f.image, f.want.UserData, f.history.newest()}, effect: converge.LosesData | disruption(f)}
-	if f.want.Renew != nil {
-		change.effect = converge.Renews | converge.Disrupts
+	if f.want.Replace != nil {
+		change.effect = converge.Wipes | converge.Disrupts
 	}
 	d.disk = append(d.disk, change)
 	d.after.Image, d.after.UserData, d.after.Rebuilt = hetzner.ImageTitle(f.image), size(f.want.UserData), true

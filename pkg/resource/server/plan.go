@@ -32,7 +32,7 @@ func (s Spec) Plan(v *converge.View) (converge.Plan, error) {
 		return none, hetzner.Servers.Missing(fmt.Sprint(*s.ID))
 	case f.server == nil && s.State != Absent:
 		problems.Add("", checkCreatable(s))
-	case f.server != nil && (hasLabel(f.server, ResumeLabel) || hasLabel(f.server, HaltLabel) || s.since != nil || s.Renew != nil):
+	case f.server != nil && (hasLabel(f.server, ResumeLabel) || hasLabel(f.server, HaltLabel) || s.since != nil || s.Replace != nil):
 		f.history = historyOf(v.View, f.server.ID)
 	}
 	if problems.Add("", observe(v, &f)); !v.Complete() {

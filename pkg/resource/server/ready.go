@@ -138,10 +138,10 @@ func awaitPeers(f facts) []converge.Step {
 		return nil
 	}
 	// With a serial above one, the others that this run has stopped are not waited for.
-	inHand := func(s *hcloud.Server) bool { return f.want.Turns.Serial > 1 && hasLabel(s, ResumeLabel) }
+	stoppedByRun := func(s *hcloud.Server) bool { return f.want.Turns.Serial > 1 && hasLabel(s, ResumeLabel) }
 	step := converge.Do("checking the rest of its group", 0, func(ctx context.Context, j *converge.Job) error {
 		for _, id := range f.peers {
-			if err := f.want.Ready.await(ctx, j, id, min(f.want.Ready.timeout, peerPatience), inHand); err != nil {
+			if err := f.want.Ready.await(ctx, j, id, min(f.want.Ready.timeout, peerPatience), stoppedByRun); err != nil {
 				return err
 			}
 		}

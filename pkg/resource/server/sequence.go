@@ -14,7 +14,7 @@ func finalStatus(f facts) hcloud.ServerStatus {
 	switch state := f.want.State; {
 	case state == Stopped:
 		return hcloud.ServerStatusOff
-	case state == Started, state == Restarted, hasLabel(f.server, ResumeLabel), f.want.Renew != nil:
+	case state == Started, state == Restarted, hasLabel(f.server, ResumeLabel), f.want.Replace != nil:
 		return hcloud.ServerStatusRunning
 	case startedByChange(f):
 		return hcloud.ServerStatusOff
@@ -37,7 +37,7 @@ func planPower(f facts, d *draft) (p power, err error) {
 		return p, AllowStop.For(hetzner.Refuse(hcloud.ErrorCodeServerNotStopped, "server %q must be off to %s", f.server.Name, d.needsOff))
 	}
 	off, endsOff, state := isOff(f.server), d.after.Status == hcloud.ServerStatusOff, f.want.State
-	p.stop = !off && (d.needsOff != nil || endsOff || state == Restarted || state == Rebuild && (writesToVolumes(f.server) || f.want.Renew != nil))
+	p.stop = !off && (d.needsOff != nil || endsOff || state == Restarted || state == Rebuild && (writesToVolumes(f.server) || f.want.Replace != nil))
 	p.start = !endsOff && (p.stop || off || d.disk != nil)
 	switch {
 	case p.start && (!off || f.want.isNew || hasLabel(f.server, ResumeLabel)):
@@ -100,8 +100,8 @@ func sequence(f facts, d *draft) error {
 // aroundTheStop returns the steps from setting our label to removing it.
 func aroundTheStop(f facts, d *draft, p power) (steps []converge.Step) {
 	s, edits := targetOf(f), slices.Concat(d.offline, d.disk)
-	if f.want.Renew != nil && f.want.State == Rebuild {
-		steps = append(steps, announceRenewal(f))
+	if f.want.Replace != nil && f.want.State == Rebuild {
+		steps = append(steps, announceReplacement(f))
 	}
 	if p.label != "" {
 		steps = append(steps, s.setLabel(p.label))

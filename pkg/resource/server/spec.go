@@ -83,9 +83,9 @@ type Spec struct {
 	Turns           converge.Turns
 	Ready           *Ready
 	Peers           []string // the servers that must be Ready before this one is stopped; it may be among them
-	// Renew makes a Rebuild one that the next run can finish, and leaves the server running. Its value is
-	// the labels that the server gets beside RenewLabel.
-	Renew map[string]string
+	// Replace makes a Rebuild one that the next run can finish, and leaves the server running. Its value is
+	// the labels that the server gets beside ReplacingLabel.
+	Replace map[string]string
 
 	KeepRescue      bool // leave the rescue system as it is, whatever Rescue says
 	NoteUserData    bool // give a new server the UserDataLabel, and warn if an existing one's differs

@@ -15,7 +15,7 @@ import (
 )
 
 func planUpdate(f facts, d *draft) error {
-	if isRenewed(f) {
+	if isReplaced(f) {
 		f.want.State, f.want.Image = Started, ""
 	} else if since := f.want.since; since != nil && f.want.State == Restarted && f.history.did(*since, commandStart, commandResize) {
 		f.want.State = Started

@@ -1,15 +1,18 @@
 // Package expiry keeps, in labels, when a stage with a ttl expires.
 //
-// After each change, one of the stage's resources gets the time and the ttl. A resource is also made with the ttl, so
+// Before and after each change, one of the stage's resources gets the time and the ttl. A resource is also made with the ttl, so
 // that a stage expires even if its first run is cut off.
 package expiry
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
+	"github.com/hstage/hstage/pkg/converge"
 	"github.com/hstage/hstage/pkg/hetzner"
+	"github.com/hstage/hstage/pkg/resource"
 	"github.com/hstage/hstage/pkg/stage/owner"
 )
 
@@ -43,7 +46,7 @@ func (m Mark) Expired() bool { return !m.At.IsZero() && !time.Now().Before(m.At)
 
 func (m Mark) String() string {
 	if m.At.IsZero() {
-		return never
+		return Planned(0)
 	}
 	return "at " + m.At.Format(time.RFC3339)
 }
@@ -51,7 +54,7 @@ func (m Mark) String() string {
 // Planned says when a stage with that ttl will expire.
 func Planned(ttl time.Duration) string {
 	if ttl == 0 {
-		return never
+		return "no longer"
 	}
 	return Spell(ttl) + " after the run"
 }
@@ -85,18 +88,53 @@ func Parse(labels map[string]string) Mark {
 	return Mark{at, ttl}
 }
 
-// Of returns the mark of a stage's resources, and the one that holds it, if any does.
-func Of(resources []*hetzner.Entry) (mark Mark, holder *hetzner.Entry) {
+// Later returns the later of two marks. Never is the latest.
+func Later(a, b Mark) Mark {
+	if a.At.IsZero() || !b.At.IsZero() && a.At.After(b.At) {
+		return a
+	}
+	return b
+}
+
+// Of returns the mark of a stage's resources.
+func Of(resources []*hetzner.Entry) Mark {
+	var noted, byCreation []Mark
 	for _, e := range resources {
 		if e.Labels[TimeLabel] != "" {
-			return Parse(e.Labels), e
-		}
-		ttl, err := time.ParseDuration(e.Labels[TTLLabel])
-		if at := owner.Created(e).Add(ttl); err == nil && at.After(mark.At) {
-			mark = Mark{at, ttl}
+			noted = append(noted, Parse(e.Labels))
+		} else if ttl, err := time.ParseDuration(e.Labels[TTLLabel]); err == nil {
+			byCreation = append(byCreation, Mark{owner.Created(e).Add(ttl), ttl})
 		}
 	}
-	return mark, nil
+	if noted == nil {
+		noted = byCreation
+	}
+	if noted == nil {
+		return Mark{}
+	}
+	latest := noted[0]
+	for _, mark := range noted {
+		latest = Later(latest, mark)
+	}
+	return latest
+}
+
+// Write puts a mark on the first of a stage's resources, and only then takes older ones from the rest.
+func Write(ctx context.Context, client *hetzner.Client, resources []*hetzner.Entry, mark Mark) error {
+	var old []converge.Resource
+	for _, e := range resources[1:] {
+		if e.Labels[TimeLabel] != "" || mark.TTL == 0 && e.Labels[TTLLabel] != "" {
+			old = append(old, resource.Mark{Kind: owner.Kinds[e.Kind], Of: e, Labels: map[string]string{TimeLabel: "", TTLLabel: ""}})
+		}
+	}
+	err := resource.SetMarks(ctx, client, resource.Mark{Kind: owner.Kinds[resources[0].Kind], Of: resources[0], Labels: mark.Labels()})
+	if err == nil {
+		err = resource.SetMarks(ctx, client, old...)
+	}
+	if err != nil {
+		return fmt.Errorf("noting when the stage expires: %w", err)
+	}
+	return nil
 }
 
 // Read returns the resources of each stage in a project.

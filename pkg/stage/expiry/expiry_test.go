@@ -27,7 +27,7 @@ func TestLabelsOfVersion1AreStillUnderstood(t *testing.T) {
 		"so does never":              {[]*hetzner.Entry{made(1, withTTL), made(1, map[string]string{"hstage/expires": "never"})}, expiry.Mark{}},
 		"a time that is garbled":     {[]*hetzner.Entry{made(1, map[string]string{"hstage/ttl": "1h", "hstage/expires": "soon"})}, expiry.Mark{}},
 	} {
-		got, _ := expiry.Of(c.resources)
+		got := expiry.Of(c.resources)
 		bed.Equal(t, name, got, c.want)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,10 +24,13 @@ type File struct {
 	Stage string
 	// Entry is the key of stages that the stage has, or matches. It may be "".
 	Entry string
+	// GivenContext is the hcloud CLI's context that the user has chosen in place of the file's project.
+	GivenContext string
 
 	source    *config.File      // nil for a stage that has only a name
 	own       string            // the file's own stage
 	variables map[string]string // by ${name}
+	givenVars []string
 }
 
 // Named returns a stage without a file, which is enough to take it down.
@@ -53,6 +57,9 @@ func Parse(name string, text []byte, stage string, vars ...string) (*File, error
 	var head head
 	headSource, err := config.Options{IgnoreUnknown: true}.Parse(name, text, &head)
 	if headSource == nil {
+		return nil, err
+	}
+	if err := checkStageName(stage); stage != "" && err != nil {
 		return nil, err
 	}
 	var whole document
@@ -111,14 +118,31 @@ func Samples(name string, text []byte) ([]string, error) {
 
 // Command returns a command line of hstage for this stage.
 func (f *File) Command(words string) string {
+	add := func(flag, value string) {
+		if !plainWord.MatchString(value) {
+			value = "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
+		}
+		words += " " + flag + " " + value
+	}
 	if name := f.source.Name; filepath.Ext(name) != "" && name != DefaultName {
-		words += " -f " + name
+		add("-f", name)
 	}
 	if f.Stage != f.own {
-		words += " --stage " + f.Stage
+		add("--stage", f.Stage)
+	}
+	for _, pair := range f.givenVars {
+		add("--var", pair)
+	}
+	if f.GivenContext != "" {
+		add("--hcloud-context", f.GivenContext)
 	}
 	return "hstage " + words
 }
+
+var plainWord = regexp.MustCompile(`^[\w./=:@+-]+$`)
+
+// NamesStage reports whether the stage is one that the file names or matches, or the file leaves the name to its user.
+func (f *File) NamesStage() bool { return f.own == "" || f.Stage == f.own || f.Entry != "" }
 
 // DefaultName is the file that a command reads unless it is given another.
 const DefaultName = "stage.yaml"
@@ -139,12 +163,12 @@ func (f *File) checkStage(keys, entries []string) bool {
 	}
 	switch err := checkStageName(f.Stage); {
 	case f.Stage == "":
-		f.source.Errorf("stage", "no stage is named; add a line such as stage: dev, or choose one for this run")
+		f.source.Errorf("stage", "no stage is named; add a line such as stage: dev, or choose one for this run, as with --stage")
 	case err != nil:
 		f.source.Errorf("stage", "%v", err)
 	case len(entries) > 1:
 		f.source.Errorf("stages", "stage %s matches %s; make one of them longer, or give it a key of its own", f.Stage, strings.Join(entries, " and "))
-	case len(keys) > 0 && f.Entry == "" && f.Stage != f.own:
+	case f.source.Has("stages") && f.Entry == "" && f.Stage != f.own:
 		f.source.Errorf("stages", "the file has no stage %q%s", f.Stage, cmp.Or(suggest.Hint(f.Stage, known), "; it has "+strings.Join(known, ", ")))
 	default:
 		return true

@@ -75,7 +75,7 @@ func (l *lister) ready(path string, given *Ready) *server.Ready {
 	if given == nil {
 		return nil
 	}
-	ready, err := server.NewReady(given.TCP, l.Fill(given.HTTP), given.Private, time.Duration(given.Timeout)*time.Second)
+	ready, err := server.NewReady(given.TCP, l.Fill(given.HTTP), given.Private, time.Duration(given.Timeout))
 	if err != nil {
 		l.Errorf(path, "%v", err)
 	}

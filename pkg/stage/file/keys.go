@@ -189,10 +189,10 @@ type Group struct {
 
 // Ready is the check of a group's members.
 type Ready struct {
-	TCP     int    `yaml:"tcp" doc:"A port that accepts connections."`
-	HTTP    string `yaml:"http" doc:"In place of tcp: a URL with ${address} that answers with a status below 400."`
-	Private bool   `yaml:"private" doc:"Ask at the private address. By default that is the last choice, after IPv4 and IPv6."`
-	Timeout int32  `yaml:"timeout" doc:"Seconds that a member has after its start; by default 600."`
+	TCP     int      `yaml:"tcp" doc:"A port that accepts connections."`
+	HTTP    string   `yaml:"http" doc:"In place of tcp: a URL with ${address} that answers with a status below 400."`
+	Private bool     `yaml:"private" doc:"Ask at the private address. By default that is the last choice, after IPv4 and IPv6."`
+	Timeout Duration `yaml:"timeout" doc:"How long a member has after its start; by default 10m."`
 }
 
 // Agent makes a group's members agents of the stage's k3s cluster.

@@ -3,17 +3,20 @@ package file
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/hstage/hstage/pkg/suggest"
 )
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][\w-]*$`)
 
 // setVariables takes the file's, and over them the user's, each as NAME=VALUE. text is the whole file.
 func (f *File) setVariables(text []byte, given []string) error {
-	f.variables = map[string]string{}
+	f.variables, f.givenVars = map[string]string{}, given
 	set := func(name, value string) error {
 		if !variableName.MatchString(name) || slices.Contains([]string{"stage", "name", "index", "address"}, name) {
 			return fmt.Errorf("a variable cannot be named %q; use letters, digits and _-, and none of stage, name, index and address", name)
@@ -35,7 +38,7 @@ func (f *File) setVariables(text []byte, given []string) error {
 		case value == "": // as from a shell's variable that is not set
 			return fmt.Errorf("the variable %s is given no value; write %[1]s=VALUE", name)
 		case !declared && !bytes.Contains(text, []byte("${"+name+"}")):
-			return fmt.Errorf("%s has no variable ${%s}", f.source.Name, name)
+			return fmt.Errorf("%s has no variable ${%s}%s", f.source.Name, name, suggest.Hint(name, slices.Collect(maps.Keys(f.Vars))))
 		}
 	}
 	f.variables["${stage}"] = f.Stage

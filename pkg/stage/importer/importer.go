@@ -14,6 +14,7 @@ import (
 
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/resource"
+	"github.com/hstage/hstage/pkg/stage/expiry"
 	"github.com/hstage/hstage/pkg/stage/file"
 	"github.com/hstage/hstage/pkg/stage/owner"
 )
@@ -85,6 +86,9 @@ func describe(v *hetzner.View, all []*hetzner.Entry, opts Options) (Result, erro
 	}
 	head := mapping{{key: "stage", value: opts.Stage, comments: comments}}
 	head = head.with("hcloud_context", opts.Context).with("location", top.location.Name).with("labels", labelMapping(top.labels))
+	if ttl := expiry.Of(slices.DeleteFunc(slices.Clone(all), func(e *hetzner.Entry) bool { return e.Labels[hetzner.StageLabel] != opts.Stage })).TTL; ttl > 0 {
+		head = head.with("ttl", expiry.Spell(ttl))
+	}
 	text, err := encode(head, mapping{
 		{key: "ssh_keys", value: sshKeys}, {key: "networks", value: networks}, {key: "firewalls", value: firewalls}, {key: "placement_groups", value: placementGroups},
 		{key: "server_defaults", value: defaults}, {key: "servers", value: servers, comments: unreadable(sshKeys)},

@@ -22,6 +22,13 @@ const (
 	ControllerPrefix = "hcloud-ccm/"
 )
 
+// Kinds are those of a stage, by name.
+var Kinds = map[string]hetzner.AnyKind{
+	hetzner.SSHKeys.Name: hetzner.SSHKeys, hetzner.Networks.Name: hetzner.Networks, hetzner.Firewalls.Name: hetzner.Firewalls,
+	hetzner.PlacementGroups.Name: hetzner.PlacementGroups, hetzner.Servers.Name: hetzner.Servers, hetzner.Volumes.Name: hetzner.Volumes,
+	hetzner.PrimaryIPs.Name: hetzner.PrimaryIPs, hetzner.FloatingIPs.Name: hetzner.FloatingIPs, hetzner.LoadBalancers.Name: hetzner.LoadBalancers,
+}
+
 // Stage returns the stage that a resource is labelled with, or "".
 func Stage(e *hetzner.Entry) string {
 	return cmp.Or(e.Labels[hetzner.StageLabel], e.Labels[PlainLabel])

@@ -52,7 +52,7 @@ func newAgents(f *file.File, settings *spec.File) *agents {
 // addUserData renders the members' user data, or says why there is none yet. The cluster may be nil.
 func (a *agents) addUserData(ctx context.Context, from autoscaler, hooks *stage.Cluster) error {
 	if a.members == nil || from.cluster == nil {
-		hooks.NoUserData = "the cluster does not answer; run up again once it does"
+		hooks.NoUserData = "the cluster cannot be reached; run up again once it can"
 		return nil
 	}
 	facts, err := gather.Read(ctx, from.sources(), gather.ToJoin)
@@ -61,7 +61,7 @@ func (a *agents) addUserData(ctx context.Context, from autoscaler, hooks *stage.
 	}
 	if facts.NoToken != nil {
 		hooks.NoUserData = facts.NoToken.Error()
-		return nil
+		return nil //nolint:nilerr // only the new members have to wait
 	}
 	if known, same := install.MatchesCA(facts.Token, cmp.Or(facts.Cluster, &observe.Cluster{}).CA); known && !same {
 		return errors.New(from.file.Position("k3s") + ": the k3s token is for another CA than the cluster's, so no server could join with it")
@@ -90,7 +90,7 @@ func (a *agents) check(m agent, project *observe.Project) check.Report {
 // checkNew returns the findings for the members that a plan boots anew, against the project as the plan leaves it.
 func (a *agents) checkNew(ctx context.Context, cloud *stage.Plan) (warnings []string, _ error) {
 	var lines []string
-	fresh := cloud.Names(func(r stage.Row) bool { return r.Action == stage.Created || r.Renews() || r.Deletes() }) // a move deletes
+	fresh := cloud.Names(func(r stage.Row) bool { return r.Action == stage.Created || r.Wipes() || r.Deletes() }) // a move deletes
 	for _, m := range a.members {
 		if a.facts == nil || !slices.Contains(fresh, m.Name) {
 			continue

@@ -11,9 +11,11 @@ import (
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply"
+	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/observe"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/spec"
 	"github.com/hstage/hstage/pkg/kube/internal/nodes/fleet"
 	"github.com/hstage/hstage/pkg/kube/internal/nodes/teardown"
+	"github.com/hstage/hstage/pkg/kube/internal/remedy"
 	"github.com/hstage/hstage/pkg/stage"
 )
 
@@ -41,27 +43,46 @@ func planDown(ctx context.Context, p *Plan) (err error) {
 	if p.opts.Only != Cloud {
 		d.cluster, reachErr = reach(ctx, p.file, p.opts)
 	}
+	if reachErr != nil && !errors.As(reachErr, new(absent)) {
+		return fmt.Errorf("%w%s", reachErr, onlyCloudHint)
+	}
 	if d.made.pools = d.autoscaler; d.cluster != nil {
-		clusterErr = errors.Join(d.removeObjects(ctx, &objects, api.DryRun), d.made.read(ctx, d.cluster, objects.Cluster))
+		clusterErr = d.planObjects(ctx, &objects)
 	}
 	err = p.planCloud(ctx, d.made.forStage())
 	p.add(objects.Cluster, p.opts.Spelling)
 	p.warn(objects.Warnings...)
 	switch {
-	case reachErr != nil && p.cloud == nil && err == nil: // nothing else is to be done, so this is no success
-		return reachErr
+	case reachErr != nil && !p.file.HasResources() && !p.Changed: // nothing else is to be done, so this is no success
+		clusterErr = reachErr
 	case reachErr != nil:
 		p.NoCluster = fmt.Sprintf("%v, so nothing is removed from it", reachErr)
 	case clusterErr != nil:
-		clusterErr = errors.Join(clusterErr, errors.New("--only cloud leaves the cluster alone"))
+		clusterErr = fmt.Errorf("%w%s", remedy.Word(clusterErr, p.opts.Spelling), onlyCloudHint)
 	}
 	p.run = d.run
 	return errors.Join(err, clusterErr)
 }
 
+const onlyCloudHint = "; --only cloud leaves the cluster alone"
+
+func (d *down) planObjects(ctx context.Context, report *Report) error {
+	if d.autoscaler != nil {
+		owner, err := observe.StageOf(ctx, d.cluster.typed, d.autoscaler.Autoscaler.Namespace)
+		if err != nil {
+			return err
+		}
+		d.made.ownsAutoscaler = owner == d.file.Stage
+	}
+	if err := d.removeObjects(ctx, report, api.DryRun); err != nil {
+		return err
+	}
+	return d.made.read(ctx, d.cluster, report.Cluster)
+}
+
 func (d *down) removeObjects(ctx context.Context, report *Report, mode api.Mode) error {
 	objects, err := apply.DeleteSet(ctx, d.cluster.Client, d.cluster.options(mode))
-	if report.add(objects, d.opts.Spelling); err != nil || d.autoscaler == nil {
+	if report.add(objects, d.opts.Spelling); err != nil || !d.made.ownsAutoscaler {
 		return err
 	}
 	t := teardown.Teardown{
@@ -78,7 +99,7 @@ func (d *down) run(ctx context.Context, report *Report) error {
 		return d.runCloud(ctx, report)
 	}
 	if err := d.removeObjects(ctx, report, api.ForReal); err != nil {
-		return errors.Join(err, errors.New("nothing was deleted at Hetzner; run this again, or leave the cluster alone with --only cloud"))
+		return fmt.Errorf("%w; nothing was deleted at Hetzner%s", remedy.Word(err, d.opts.Spelling), onlyCloudHint)
 	}
 	if d.cloud == nil || !report.Changed {
 		return d.runCloud(ctx, report)

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -28,7 +30,9 @@ func loadManifests(ctx context.Context, f *file.File) (all []manifest.Object, _ 
 			continue // the file has said so
 		}
 		objects, err := manifest.Load(ctx, in)
-		if errors.Is(err, fs.ErrNotExist) {
+		if _, missing := os.Stat(filepath.Join(entry.Path, "kustomization.yaml")); err != nil && entry.Path != "" && missing == nil {
+			err = f.ErrorAt(file.ManifestPath(i), errors.New("that folder has a kustomization; write {kustomize: FOLDER}"))
+		} else if err != nil && (in.Kustomize != "" || errors.Is(err, fs.ErrNotExist)) {
 			err = f.ErrorAt(file.ManifestPath(i), err)
 		}
 		all, errs = append(all, objects...), append(errs, err)

@@ -27,10 +27,11 @@ const (
 
 // made is what a cluster shows of the things that it has made at Hetzner.
 type made struct {
-	pools    *spec.File // may be nil
-	nodes    []corev1.Node
-	services map[string]bool // by uid: whether the run deletes it
-	volumes  []string        // their ids at Hetzner
+	pools          *spec.File // may be nil
+	ownsAutoscaler bool       // the stage has installed the cluster's
+	nodes          []corev1.Node
+	services       map[string]bool // by uid: whether the run deletes it
+	volumes        []string        // their ids at Hetzner
 }
 
 // read takes the plan for the cluster's objects. What the user may not list proves nothing.
@@ -51,28 +52,30 @@ func (m *made) read(ctx context.Context, c *cluster, planned apply.Report) error
 	return errors.Join(slices.DeleteFunc([]error{servicesErr, volumesErr}, apierrors.IsForbidden)...)
 }
 
-func (m *made) forStage() stage.Cluster { return stage.Cluster{Made: m.shows, Ends: m.ends} }
+func (m *made) forStage() stage.Cluster {
+	return stage.Cluster{Made: m.isForStage, HoldsNoData: m.holdsNoData}
+}
 
 func (m *made) isPooled(e *hetzner.Entry) bool {
 	return e.Kind == hetzner.Servers.Name && m.pools != nil && m.pools.PoolOf(e.Labels[spec.GroupLabel]) >= 0
 }
 
-func (m *made) ends(e *hetzner.Entry) bool {
+func (m *made) holdsNoData(e *hetzner.Entry) bool {
 	return m.isPooled(e) || m.services[e.Labels[serviceLabel]]
 }
 
-// shows counts all that the cluster has made only if it runs on the stage's servers. Otherwise other stages may share it.
-func (m *made) shows(e *hetzner.Entry, servers []*hcloud.Server) bool {
+// isForStage counts all that the cluster has made only if it runs on the stage's servers. Otherwise other stages may share it.
+func (m *made) isForStage(e *hetzner.Entry, servers []*hcloud.Server) bool {
 	var known bool
 	switch record := e.Record.(type) {
 	case *hcloud.Server:
-		known = fleet.NodeOf(record, m.nodes) != nil
+		return fleet.NodeOf(record, m.nodes) != nil && (m.ownsAutoscaler && m.isPooled(e) || m.runsOn(servers))
 	case *hcloud.Volume:
 		known = slices.Contains(m.volumes, strconv.FormatInt(e.ID, 10))
 	default:
 		_, known = m.services[e.Labels[serviceLabel]]
 	}
-	return known && (m.ends(e) || m.runsOn(servers))
+	return known && (m.holdsNoData(e) || m.runsOn(servers))
 }
 
 // runsOn reports whether the cluster has a control plane, and all of it is on these servers.

@@ -68,7 +68,7 @@ func (r Report) Deleted() []string { return append(r.Names(stage.Row.Deletes), r
 func (r Report) DeletedObjects() (names []string) {
 	for _, result := range r.Cluster.Results {
 		if result.Action == apply.Deleted {
-			names = append(names, result.Ref.String())
+			names = append(names, result.String())
 		}
 	}
 	return names
@@ -125,7 +125,7 @@ func Make(ctx context.Context, f *file.File, opts Options) (*Plan, error) {
 		return p, remedy.Word(err, opts.Spelling)
 	}
 	if p.Plan == "" || p.Cluster.Changed() {
-		sum := sha256.Sum256(fmt.Append(nil, f.Stage, p.Plan, p.Cluster.Fingerprint(), p.AutoscalerConfig, p.Expires))
+		sum := sha256.Sum256(fmt.Append(nil, f.Stage, cmp.Or(f.Kubernetes, &file.Kubernetes{}).Context, p.Plan, p.Cluster.Fingerprint(), p.AutoscalerConfig, p.Expires))
 		p.Plan = fmt.Sprintf("%x", sum[:4])
 	}
 	return p, nil
@@ -133,6 +133,9 @@ func Make(ctx context.Context, f *file.File, opts Options) (*Plan, error) {
 
 // planCloud starts the report, so it comes before any other part.
 func (p *Plan) planCloud(ctx context.Context, cluster stage.Cluster) (err error) {
+	if p.opts.Hetzner == nil && p.opts.Targets != nil {
+		return errors.New("--target takes keys of the cloud part, and the file has none")
+	}
 	if p.opts.Only == Cluster || p.opts.Hetzner == nil {
 		return p.file.Err()
 	}
@@ -179,7 +182,7 @@ func (p *Plan) Execute(ctx context.Context) (Report, error) {
 
 // Refused returns the plan's report as it stands when the plan is not run.
 func (p *Plan) Refused() Report {
-	report := Report{Report: p.Report.Report.Refused(), Cluster: p.Cluster, NoCluster: p.NoCluster}
+	report := Report{Report: p.Report.Refused(), Cluster: p.Cluster, NoCluster: p.NoCluster}
 	report.Warnings, report.Cluster.Results = slices.Clone(report.Warnings), slices.Clone(report.Cluster.Results)
 	for i, result := range report.Cluster.Results {
 		if result.Changed {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hstage/hstage/pkg/kube/internal/nodes/teardown"
 	"github.com/hstage/hstage/pkg/stage"
 )
 
@@ -13,9 +12,7 @@ import (
 func planReplace(ctx context.Context, p *Plan) (err error) {
 	if p.file.HasCluster() {
 		var s *servers
-		if s, err = planServers(ctx, p); err == nil && s.cluster != nil && !p.opts.AllowDataLoss && p.cloud.Replaces() != nil {
-			err = teardown.CheckVolumes(ctx, s.cluster.typed, p.cloud.Replaces())
-		}
+		s, err = planServers(ctx, p)
 		p.run = s.run
 	} else {
 		p.run, err = p.runCloud, p.planCloud(ctx, stage.Cluster{})
@@ -39,7 +36,13 @@ func (p *Plan) replaceInTurn(ctx context.Context, report *Report) error {
 	}
 	opts := p.opts
 	opts.Replace = &stage.Replace{Target: opts.Replace.Target, Outdated: opts.Replace.Outdated, Next: true}
-	waiting := report.Resources
+	waiting := slices.Clone(report.Resources)
+	for i, row := range waiting {
+		if len(p.Resources[i].Changes) > 0 {
+			row.Message = "its turn has not come"
+			waiting[i] = row
+		}
+	}
 	report.Resources = []stage.Row{}
 	defer func() { report.Resources = append(report.Resources, waiting...) }()
 	for {
@@ -61,6 +64,9 @@ func (p *Plan) replaceInTurn(ctx context.Context, report *Report) error {
 			err = turn.cloud.End(ctx)
 		}
 		if err != nil {
+			if ctx.Err() != nil {
+				return err // it says what to do
+			}
 			return fmt.Errorf("%w\nthe rest is untouched, and the same command goes on from here", err)
 		}
 		if turn.Replaces == nil {

@@ -5,6 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/hstage/hstage/pkg/console"
 	"github.com/hstage/hstage/pkg/hetzner"
@@ -13,6 +16,7 @@ import (
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/spec"
 	"github.com/hstage/hstage/pkg/kube/internal/manifest"
 	"github.com/hstage/hstage/pkg/kube/internal/nodes/rolling"
+	"github.com/hstage/hstage/pkg/kube/internal/nodes/teardown"
 	"github.com/hstage/hstage/pkg/resource"
 	"github.com/hstage/hstage/pkg/stage"
 )
@@ -44,6 +48,7 @@ func planServers(ctx context.Context, p *Plan) (*servers, error) {
 	}
 	err := s.planWithNodes(ctx, hooks)
 	if err == nil && p.cloud != nil && agentsErr == nil {
+		err = s.checkLocalVolumes(ctx)
 		var warnings []string
 		warnings, agentsErr = s.agents.checkNew(ctx, p.cloud)
 		p.warn(warnings...)
@@ -79,6 +84,19 @@ func (s *servers) planWithNodes(ctx context.Context, hooks stage.Cluster) error 
 		return err
 	}
 	return s.deleteOrphans(ctx, &s.Report, api.DryRun)
+}
+
+// checkLocalVolumes refuses to take a disk that holds a PersistentVolume.
+func (s *servers) checkLocalVolumes(ctx context.Context) error {
+	var lost []*hcloud.Server
+	names := s.Names(func(r stage.Row) bool { return r.Kind == hetzner.Servers.Name && (r.Deletes() || r.Wipes()) })
+	for _, group := range s.cloud.Groups() {
+		lost = append(lost, slices.DeleteFunc(group, func(server *hcloud.Server) bool { return !slices.Contains(names, server.Name) })...)
+	}
+	if len(lost) == 0 || s.cluster == nil || s.opts.AllowDataLoss {
+		return nil
+	}
+	return teardown.CheckVolumes(ctx, s.cluster.typed, lost)
 }
 
 func (s *servers) deleteOrphans(ctx context.Context, report *Report, mode api.Mode) error {

@@ -11,15 +11,16 @@ import (
 	"github.com/hstage/hstage/pkg/kube/internal/apply"
 	"github.com/hstage/hstage/pkg/kube/internal/manifest"
 	"github.com/hstage/hstage/pkg/kube/internal/nodes/outdated"
+	"github.com/hstage/hstage/pkg/kube/internal/remedy"
 )
 
 // up is the plan that brings up a stage with a cluster.
 type up struct {
 	*servers
-	manifests  []manifest.Object
-	autoscaler autoscaler
-	// objectsChange says that the manifests or the autoscaler have anything to do.
-	objectsChange bool
+	manifests   []manifest.Object
+	autoscaler  autoscaler
+	objects     apply.Report // the plan for those two
+	marksExpiry bool
 }
 
 func planUp(ctx context.Context, p *Plan) error {
@@ -44,7 +45,7 @@ func planUp(ctx context.Context, p *Plan) error {
 		err = u.planAutoscaler(ctx)
 	}
 	if err == nil && manifestsErr == nil && u.onCluster() {
-		err = u.planExpiry(ctx)
+		err = u.planParentsExpiry(ctx)
 	}
 	p.run = u.run
 	return errors.Join(err, manifestsErr)
@@ -55,6 +56,10 @@ func (u *up) onCluster() bool { return u.cluster != nil && u.opts.Only != Cloud 
 
 func (u *up) noteNoCluster(cause error) {
 	next := "install Kubernetes on them, give the kubeconfig that context, and run up again"
+	if len(u.file.Servers) == 0 {
+		u.NoCluster, u.Differs = fmt.Sprintf("%v, so nothing on it is planned", cause), u.Differs || u.opts.Only != Cloud
+		return
+	}
 	if u.opts.Only == Cloud {
 		u.NoCluster = fmt.Sprintf("%v; once the servers are there, %s", cause, next)
 		return
@@ -68,25 +73,34 @@ func (u *up) planManifests(ctx context.Context) error {
 		return manifest.CheckOffline(u.manifests)
 	}
 	objects, err := apply.Run(ctx, u.cluster.Client, u.manifests, u.cluster.options(api.DryRun))
-	u.add(objects, u.opts.Spelling)
-	if u.objectsChange = objects.Changed(); err != nil {
+	if u.addObjects(objects); err != nil {
 		return err
 	}
-	// The server has not seen what goes into a new namespace, nor anything of a user who may only read.
 	var unchecked []manifest.Object
 	for _, r := range objects.Results {
-		if r.Changed && r.Source != nil && (r.Action == apply.Created && r.Message != "" || slices.Contains(objects.Warnings, apply.NotChecked)) {
+		if !r.Changed || r.Source == nil {
+			continue
+		}
+		if slices.Contains(r.Remedy.Settings, remedy.Setting{Option: remedy.Adopt}) { // it is another stage's, or another set's
+			err = errors.Join(err, r.Remedy.For(r.Source.Position.Errorf("%s would be changed, but %s", r.Ref, r.Message)))
+		}
+		// The server has not seen a creation that has a note, as in a new namespace, nor anything of a user who may only read.
+		if r.Action == apply.Created && r.Message != "" || slices.Contains(objects.Warnings, apply.NotChecked) {
 			unchecked = append(unchecked, *r.Source)
 		}
 	}
-	return manifest.CheckOffline(unchecked)
+	return errors.Join(err, manifest.CheckOffline(unchecked))
+}
+
+func (u *up) addObjects(objects apply.Report) {
+	u.add(objects, u.opts.Spelling)
+	u.objects.Results = append(u.objects.Results, objects.Results...)
 }
 
 func (u *up) planAutoscaler(ctx context.Context) error {
 	objects, config, err := u.autoscaler.plan(ctx, u.cloud, u.manifests)
-	u.add(objects, u.opts.Spelling)
-	u.AutoscalerConfig = config
-	u.objectsChange, u.Cost.Pools = u.objectsChange || objects.Changed(), costOfPools(u.settings, u.prices(ctx))
+	u.addObjects(objects)
+	u.AutoscalerConfig, u.Cost.Pools = config, costOfPools(u.settings, u.prices(ctx))
 	if err != nil || u.cloud == nil || !u.onCluster() {
 		return err
 	}
@@ -101,6 +115,14 @@ func (u *up) planAutoscaler(ctx context.Context) error {
 }
 
 func (u *up) run(ctx context.Context, report *Report) error {
+	if err := u.markExpiry(ctx, &Report{}); err != nil {
+		return err
+	}
+	err := u.runParts(ctx, report)
+	return errors.Join(err, u.markExpiry(ctx, report))
+}
+
+func (u *up) runParts(ctx context.Context, report *Report) error {
 	if err := u.servers.run(ctx, report); err != nil {
 		return err
 	}
@@ -112,13 +134,8 @@ func (u *up) run(ctx context.Context, report *Report) error {
 	if !u.onCluster() {
 		return nil
 	}
-	err := u.runObjects(ctx, report)
-	return errors.Join(err, u.renewExpiry(ctx, report))
-}
-
-func (u *up) runObjects(ctx context.Context, report *Report) error {
-	if !u.objectsChange && !u.opts.Wait {
-		report.add(apply.Report{Results: slices.Clone(u.Cluster.Results[len(u.orphans):])}, u.opts.Spelling)
+	if !u.objects.Changed() && !u.opts.Wait {
+		report.add(u.objects, u.opts.Spelling)
 		return nil
 	}
 	if err := u.checkPrunes(ctx, report); err != nil {

@@ -61,8 +61,9 @@ type Facts struct {
 	Client       *api.Client
 	HetznerToken string // the user's
 
-	NoToken          error // among Errors: there is no k3s token
-	TokenIsInstalled bool  // the user gave no k3s token, so Token is the installed one
+	InstalledBy      string // for a stage's file: the stage whose autoscaler the cluster has, if any
+	NoToken          error  // among Errors: there is no k3s token
+	TokenIsInstalled bool   // the user gave no k3s token, so Token is the installed one
 	// The networks that the token in the cluster's Secret can list, or why it cannot. It is tried only if
 	// it is not the user's.
 	SecretNetworks []*hcloud.Network
@@ -168,7 +169,9 @@ func (f *Facts) readCluster(ctx context.Context, sources Sources, settings spec.
 	f.Client = client
 	err = api.Retry(ctx, func() (err error) {
 		if f.ClusterVersion, err = observe.ClusterVersion(ctx, typed); err == nil && needs >= ToJoin {
-			f.Cluster, err = observe.ReadCluster(ctx, typed, settings)
+			if f.Cluster, err = observe.ReadCluster(ctx, typed, settings); err == nil && f.File != nil && f.File.Stage() != nil {
+				f.InstalledBy, err = observe.StageOf(ctx, typed, settings.Namespace)
+			}
 		} else if err == nil {
 			f.IPFamilies, f.IPFamiliesErr = observe.ReadIPFamilies(ctx, typed)
 		}

@@ -19,6 +19,7 @@ type Allow struct {
 	NewK3sToken       bool // a token other than the installed one
 	NewHetznerToken   bool // the user's token replaces the one in the Secret
 	DropSettings      bool // a takeover may drop what the file lacks
+	Adopt             bool // a stage may take an autoscaler that is no stage's
 }
 
 // Check is check.Run with the rules that protect what is installed. The plan is valid only if the report
@@ -28,6 +29,9 @@ func Check(facts *gather.Facts, allow Allow) (Plan, check.Report) {
 	checked.CreateTokenSecret = allow.CreateTokenSecret
 	if facts.Cluster == nil {
 		return plan, check.Run(checked)
+	}
+	if reason := notTheStages(facts, allow); reason != "" { // all else that could be said would mislead
+		return plan, check.Report{Findings: []check.Finding{{Severity: check.Error, Message: reason}}}
 	}
 	if secret := facts.Cluster.TokenSecret; allow.NewHetznerToken && secret != nil && facts.HetznerToken != "" && facts.HetznerToken != facts.SecretToken() {
 		cluster := *facts.Cluster
@@ -72,6 +76,18 @@ func Check(facts *gather.Facts, allow Allow) (Plan, check.Report) {
 		}
 	}
 	return plan, report
+}
+
+// notTheStages says why a stage may not have the cluster's autoscaler, which its down would remove. Or it returns "".
+func notTheStages(facts *gather.Facts, allow Allow) string {
+	switch stage := facts.File.Stage(); {
+	case stage == nil, facts.InstalledBy == stage.Stage:
+	case facts.InstalledBy != "":
+		return fmt.Sprintf("the cluster's autoscaler belongs to stage %s; give stage %s autoscaler: null, or pools: [] if it has groups that join", facts.InstalledBy, stage.Stage)
+	case facts.Cluster.Installed != nil && !allow.Adopt:
+		return "the cluster has an autoscaler that no stage has installed; `up --adopt` makes it this stage's, and down then removes it"
+	}
+	return ""
 }
 
 func (p Plan) config() (render.Config, error) {

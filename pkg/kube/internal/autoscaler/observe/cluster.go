@@ -91,6 +91,16 @@ func ReadCluster(ctx context.Context, client kubernetes.Interface, settings spec
 	return &c, nil
 }
 
+// StageOf returns the stage that has installed the autoscaler in a namespace, or "".
+func StageOf(ctx context.Context, client kubernetes.Interface, namespace string) (stage string, err error) {
+	err = api.Retry(ctx, func() error {
+		data, err := configMapData(ctx, client, namespace, spec.StageConfigMap)
+		stage = data["stage"]
+		return err
+	})
+	return stage, err
+}
+
 // Optional makes nil of an object that was not found.
 func Optional[T any](object *T, err error) (*T, error) {
 	if apierrors.IsNotFound(err) {

@@ -49,7 +49,11 @@ func (s Setup) Objects() ([]*unstructured.Unstructured, error) {
 		TypeMeta: kind("v1", "Secret"), ObjectMeta: s.meta(spec.ConfigSecret),
 		Type: corev1.SecretTypeOpaque, Data: map[string][]byte{s.configKey(): config},
 	}
-	return convert(append(s.access(), secret, s.deployment(config))...)
+	objects := s.access()
+	if stage := s.File.Stage(); stage != nil {
+		objects = append(objects, &corev1.ConfigMap{TypeMeta: kind("v1", "ConfigMap"), ObjectMeta: s.meta(spec.StageConfigMap), Data: map[string]string{"stage": stage.Stage}})
+	}
+	return convert(append(objects, secret, s.deployment(config))...)
 }
 
 // TokenSecret returns the Secret with the Hetzner token, after its Namespace if that is wanted too.

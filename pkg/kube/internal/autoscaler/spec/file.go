@@ -11,7 +11,9 @@ import (
 const (
 	Name         = "cluster-autoscaler" // of the Deployment, its container, ServiceAccount, roles and bindings
 	ConfigSecret = Name + "-config"
-	GroupLabel   = "hcloud/node-group"
+	// StageConfigMap names, under the key stage, the stage whose autoscaler it is.
+	StageConfigMap = Name + "-stage"
+	GroupLabel     = "hcloud/node-group"
 )
 
 // File is the whole file, with defaults filled in.

@@ -36,7 +36,7 @@ func (p Pool) String() string {
 	if len(p.Servers) > 1 {
 		text += fmt.Sprintf(", as are %d more", len(p.Servers)-1)
 	}
-	return text + "; `" + p.Next + "` renews it"
+	return text + "; to make them anew, run `" + p.Next + "`"
 }
 
 // Servers returns all of the pools, with the differences that Hetzner shows.

@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/hstage/hstage/pkg/converge"
+	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/render"
 	"github.com/hstage/hstage/pkg/kube/internal/nodes/fleet"
 )
 
@@ -62,6 +63,7 @@ type member struct {
 
 	leaves  bool // it is stopped or deleted
 	ends    bool // it is deleted
+	wiped   bool // it gets a new disk
 	returns bool // it is waited for
 }
 
@@ -69,22 +71,22 @@ func (m member) inService() bool {
 	return m.server.Status == hcloud.ServerStatusRunning && fleet.Ready(m.node)
 }
 
-// NodeOf returns the name of a server's Node, or "", and whether that is Ready.
+// NodeOf returns the name of a server's Node, or "", and whether that is Ready and not drained by an earlier run.
 func (n *Nodes) NodeOf(server *hcloud.Server) (name string, ready bool) {
 	node := cmp.Or(fleet.NodeOf(server, n.all), &corev1.Node{})
-	return node.Name, fleet.Ready(node)
+	return node.Name, fleet.Ready(node) && n.markOf(node) == nil
 }
 
 // Around returns a server's plan with the steps for its Node. A server that is made anew has to become the Node
 // named becomes, unless that is "".
 func (n *Nodes) Around(plan converge.Plan, server *hcloud.Server, becomes string) converge.Plan {
-	m := member{server: server, node: fleet.NodeOf(server, n.all), ends: plan.Ends()}
+	m := member{server: server, node: fleet.NodeOf(server, n.all), ends: plan.Ends(), wiped: plan.Has(converge.Wipes)}
 	exists := m.node != nil
 	if !exists && (becomes == "" || m.ends) {
 		return plan
 	}
 	m.node = cmp.Or(m.node, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: becomes}})
-	m.leaves = exists && plan.Has(converge.Stops|converge.Deletes|converge.Renews)
+	m.leaves = exists && plan.Has(converge.Stops|converge.Deletes|converge.Wipes)
 	drained, begun := n.draining.Load(m.node.Name)
 	after, _ := plan.Record.(*hcloud.Server)
 	cordoned := m.leaves || begun || n.markOf(m.node) != nil
@@ -93,10 +95,10 @@ func (n *Nodes) Around(plan converge.Plan, server *hcloud.Server, becomes string
 	s, steps := step{n, m}, slices.Clone(plan.Steps)
 	deletion := converge.Step{Change: deleteStep{s}, Outside: true}
 	// The old Node goes while the server is off. k3s lets no new machine take the name of a Node that exists.
-	renewal := slices.IndexFunc(steps, func(s converge.Step) bool { return s.Effect&converge.Renews != 0 })
-	if renewal >= 0 && exists {
-		deletion.Recover = steps[renewal].Recover
-		steps = slices.Insert(steps, renewal, deletion)
+	replacement := slices.IndexFunc(steps, func(s converge.Step) bool { return s.Effect&converge.Wipes != 0 })
+	if replacement >= 0 && exists {
+		deletion.Recover = steps[replacement].Recover
+		steps = slices.Insert(steps, replacement, deletion)
 	}
 	if m.leaves && drained != true {
 		steps = slices.Insert(steps, 0, converge.Step{Change: drainStep{s}, Effect: converge.Disrupts, Outside: true})
@@ -109,7 +111,7 @@ func (n *Nodes) Around(plan converge.Plan, server *hcloud.Server, becomes string
 	if m.returns {
 		steps = append(steps, converge.Step{Change: readyStep{s}, Outside: true})
 	}
-	if m.returns && cordoned && renewal < 0 {
+	if m.returns && cordoned && replacement < 0 {
 		steps = append(steps, converge.Step{Change: uncordonStep{s}, Outside: true})
 	}
 	if m.ends {
@@ -144,18 +146,36 @@ func (n *Nodes) Prepare(groups map[string][]*hcloud.Server, outcomes []*converge
 
 func (n *Nodes) prepareGroup(members []member) error {
 	for _, m := range members {
+		if !m.leaves {
+			continue
+		}
+		if (m.ends || m.wiped) && n.isOnlyControlPlane(m.node) {
+			return fmt.Errorf("%s is the only control plane that is Ready, so the cluster would end with its disk", m.server.Name)
+		}
 		for _, peer := range members {
-			stoppedByFile := !peer.returns && !peer.ends && (peer.leaves || n.markOf(peer.node) != nil)
 			switch {
-			case !m.leaves, peer == m, stoppedByFile && !m.returns:
-			case m.inService() && (stoppedByFile || !peer.inService() && !peer.returns && !peer.ends):
-				return fmt.Errorf("%s is not taken out of service while %s of its group is off or not Ready", m.server.Name, peer.server.Name)
+			case peer == m, n.staysOff(peer) && !m.returns: // the file takes both out
+			case m.inService() && (n.staysOff(peer) || peer.staysBroken()):
+				return fmt.Errorf("%s is not taken out of service while %s of its group is off, not Ready, or drained by an earlier run", m.server.Name, peer.server.Name)
 			default:
 				n.peers[m.node.Name] = append(n.peers[m.node.Name], peer)
 			}
 		}
 	}
 	return nil
+}
+
+// staysOff reports whether this run or an earlier one has taken a member out, and this one does not bring it back.
+func (n *Nodes) staysOff(m member) bool {
+	return (m.leaves || n.markOf(m.node) != nil) && !m.returns && !m.ends
+}
+
+// staysBroken reports whether a member is out of service, and the plan does nothing about that.
+func (m member) staysBroken() bool { return !m.inService() && !m.returns && !m.ends }
+
+func (n *Nodes) isOnlyControlPlane(node *corev1.Node) bool {
+	isOne := func(node *corev1.Node) bool { return metav1.HasLabel(node.ObjectMeta, render.ControlPlaneLabel) }
+	return isOne(node) && !slices.ContainsFunc(n.all, func(other corev1.Node) bool { return other.Name != node.Name && isOne(&other) && fleet.Ready(&other) })
 }
 
 // Orphans returns the Nodes whose server an interrupted run has deleted.

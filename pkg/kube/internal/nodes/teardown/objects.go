@@ -47,6 +47,7 @@ func refs(settings spec.Autoscaler) (rendered, written []api.Ref) {
 	written = []api.Ref{
 		resource("", "ConfigMap", true).In(namespace, settings.StatusConfigMap()),
 		resource("coordination.k8s.io", "Lease", true).In(namespace, settings.Lease()),
+		resource("", "ConfigMap", true).In(namespace, spec.StageConfigMap),
 	}
 	return rendered, written
 }

@@ -1,7 +1,7 @@
-// Package teardown removes the autoscaler and, if asked, the servers that it made.
+// Package teardown removes the autoscaler and, if asked, the servers that it made: all at once, or a pool's in turn.
 //
-// It keeps no state but an annotation on the Nodes that it has cordoned, so a run that is cut off is
-// finished by the next.
+// A run that is cut off is finished by the next, from an annotation on the Nodes that it has cordoned and, for a
+// pool, from a ConfigMap.
 package teardown
 
 import (

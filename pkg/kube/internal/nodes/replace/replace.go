@@ -1,5 +1,5 @@
-// Package renew replaces the servers of an autoscaler's pool, once it is sure that their successors would be right.
-package renew
+// Package replace replaces the servers of an autoscaler's pool, once it is sure that their successors would be right.
+package replace
 
 import (
 	"context"
@@ -40,7 +40,7 @@ func Pool(ctx context.Context, t *teardown.Teardown, pool spec.Pool, onlyOutdate
 	}); err != nil {
 		return apply.Report{}, err
 	}
-	report, err := teardown.Renewal{Teardown: t, Group: t.File.Group(pool), Chosen: func(m teardown.Machine, resumed bool) bool {
+	report, err := teardown.Replacement{Teardown: t, Group: t.File.Group(pool), Chosen: func(m teardown.Machine, resumed bool) bool {
 		return slices.Contains(old, m.Server.ID) || !onlyOutdated && !resumed
 	}}.Run(ctx)
 	report.Warnings = warnings

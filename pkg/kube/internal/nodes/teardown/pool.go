@@ -20,8 +20,8 @@ import (
 	"github.com/hstage/hstage/pkg/kube/internal/nodes/fleet"
 )
 
-// Renewal removes servers of one pool, one at a time, so that the autoscaler makes new ones.
-type Renewal struct {
+// Replacement removes servers of one pool, one at a time, so that the autoscaler makes new ones.
+type Replacement struct {
 	*Teardown
 	Group string
 	// Chosen says which servers go. Resumed is true if an earlier run has not finished, whose rest goes in any case.
@@ -34,11 +34,11 @@ type journal struct {
 	owners  []string // the uids of the controllers whose Pods have been moved
 }
 
-func (r Renewal) journalRef() api.Ref {
+func (r Replacement) journalRef() api.Ref {
 	return resource("", "ConfigMap", true).In(r.File.Autoscaler.Namespace, spec.Name+"-replace-"+r.Group)
 }
 
-func (r Renewal) write(ctx context.Context, j journal) error {
+func (r Replacement) write(ctx context.Context, j journal) error {
 	object := apply.Named(r.journalRef(), "")
 	object.Object["data"] = map[string]any{"servers": strings.Join(j.servers, " "), "owners": strings.Join(j.owners, " ")}
 	_, err := r.Cluster.Apply(ctx, r.journalRef(), &object.Unstructured, api.ForReal)
@@ -46,7 +46,7 @@ func (r Renewal) write(ctx context.Context, j journal) error {
 }
 
 // Run returns a Report with an error too.
-func (r Renewal) Run(ctx context.Context) (report Report, _ error) {
+func (r Replacement) Run(ctx context.Context) (report Report, _ error) {
 	r.WithNodes = true
 	stored, err := r.Cluster.Get(ctx, r.journalRef())
 	if err != nil {
@@ -63,7 +63,7 @@ func (r Renewal) Run(ctx context.Context) (report Report, _ error) {
 	}
 	for _, m := range machines {
 		if r.DryRun {
-			report.Results = append(report.Results, apply.Result{Ref: servers.In("", m.Name()), Action: apply.Deleted, Changed: true})
+			report.Results = append(report.Results, apply.Result{Ref: servers.In("", m.Name()), Action: apply.Deleted, Changed: true, Message: fmt.Sprintf("in its turn, after a drain of %d Pods", len(m.Pods))})
 		}
 		if m.Server != nil && !j.has(m) {
 			j.servers = append(j.servers, strconv.FormatInt(m.Server.ID, 10))
@@ -90,7 +90,7 @@ func (j journal) has(m Machine) bool {
 }
 
 // left returns the pool's machines that go, beginning with one that a run has begun on.
-func (r Renewal) left(ctx context.Context, goes func(Machine) bool) (*fleet.Fleet, []Machine, error) {
+func (r Replacement) left(ctx context.Context, goes func(Machine) bool) (*fleet.Fleet, []Machine, error) {
 	pools, all, err := r.readMachines(ctx)
 	var begun, rest []Machine
 	for _, m := range all {
@@ -104,7 +104,7 @@ func (r Renewal) left(ctx context.Context, goes func(Machine) bool) (*fleet.Flee
 	return pools, append(begun, rest...), err
 }
 
-func (r Renewal) removeInTurn(ctx context.Context, j journal, report *Report) error {
+func (r Replacement) removeInTurn(ctx context.Context, j journal, report *Report) error {
 	for {
 		pools, machines, err := r.left(ctx, j.has)
 		if err != nil {
@@ -132,7 +132,7 @@ func (r Renewal) removeInTurn(ctx context.Context, j journal, report *Report) er
 }
 
 // awaitPods waits until all Pods of the owners are ready.
-func (r Renewal) awaitPods(ctx context.Context, owners []string) (waited bool, _ error) {
+func (r Replacement) awaitPods(ctx context.Context, owners []string) (waited bool, _ error) {
 	var late string
 	ready, err := api.Poll(ctx, r.Timeout, func() (bool, error) {
 		var pods *corev1.PodList

@@ -14,9 +14,9 @@ import (
 	"github.com/hstage/hstage/pkg/resource"
 )
 
-// RenewLabel marks a server that is being made anew, until whoever asked for that removes it. For a rebuild its
+// ReplacingLabel marks a server that is being made anew, until whoever asked for that removes it. For a rebuild its
 // value is the id of the last action before.
-const RenewLabel = hetzner.OwnPrefix + "renewing"
+const ReplacingLabel = hetzner.OwnPrefix + "replacing"
 
 // A difference is one that only a new server, or a rebuild, can make up.
 type difference struct{ what, rule string }
@@ -82,18 +82,18 @@ func otherImage(f facts) (has, wanted string) {
 	return "", ""
 }
 
-// isRenewed reports whether the rebuild that RenewLabel announces has been made, with what is wanted now.
-func isRenewed(f facts) bool {
-	since, err := strconv.ParseInt(f.server.Labels[RenewLabel], 10, 64)
-	return f.want.Renew != nil && err == nil && f.history.did(since, commandRebuild) &&
+// isReplaced reports whether the rebuild that ReplacingLabel announces has been made, with what is wanted now.
+func isReplaced(f facts) bool {
+	since, err := strconv.ParseInt(f.server.Labels[ReplacingLabel], 10, 64)
+	return f.want.Replace != nil && err == nil && f.history.did(since, commandRebuild) &&
 		f.image != nil && f.server.Image != nil && f.server.Image.ID == f.image.ID && !hasOtherUserData(f)
 }
 
-// announceRenewal returns the step before a renewal's stop. The label of the user data is written early, since
+// announceReplacement returns the step before a replacement's stop. The label of the user data is written early, since
 // nothing else would show a later run what the rebuild was given.
-func announceRenewal(f facts) converge.Step {
-	labels := maps.Clone(f.want.Renew)
-	if labels[RenewLabel] = strconv.FormatInt(f.history.newest(), 10); f.want.UserData != nil {
+func announceReplacement(f facts) converge.Step {
+	labels := maps.Clone(f.want.Replace)
+	if labels[ReplacingLabel] = strconv.FormatInt(f.history.newest(), 10); f.want.UserData != nil {
 		labels[UserDataLabel] = newUserDataLabel(f.want.UserData)
 	}
 	return resource.Mark{Kind: hetzner.Servers, Of: hetzner.Servers.Entry(f.server), Labels: labels}.Step()
