@@ -15,6 +15,13 @@ const OwnPrefix = "hstage/"
 // StageLabel names the stage whose file has made a resource.
 const StageLabel = OwnPrefix + "stage"
 
+// ReplacingLabel marks a server that is being made anew, until whoever asked for that removes it. Its value is
+// Successor or, for a rebuild, the id of the last action before.
+const (
+	ReplacingLabel = OwnPrefix + "replacing"
+	Successor      = "successor"
+)
+
 // KeepOwnLabels returns a copy of wanted with those of hstage's own that a resource has, since a PUT replaces all.
 func KeepOwnLabels(wanted, has map[string]string) map[string]string {
 	labels := map[string]string{}

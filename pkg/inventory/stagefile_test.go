@@ -23,14 +23,16 @@ servers:
   web-1: {}
   db: {renamed_from: postgres}
   2nd.line: {count: 0}
-  all: {}
+  all: {labels: {release: "${given_to_up}"}}
 `
 
 func TestAStageFileAddsItsServerGroups(t *testing.T) {
 	cloud := stage(t)
 	copied := member("copied", "prod", "web-1")
 	copied.Labels["stage"] = "dev"
-	cloud.Add(member("dev-web-1", "dev", "web-1"), member("by-hand", "dev", "web-2"), member("dev-web-3", "dev", "web-3"), member("dev-web-1-1", "dev", "web-1-1"),
+	successor := member("dev-web-1-new", "dev", "web-1")
+	successor.Labels["hstage/replacing"], successor.Status = "successor", "off"
+	cloud.Add(successor, member("dev-web-1", "dev", "web-1"), member("by-hand", "dev", "web-2"), member("dev-web-3", "dev", "web-3"), member("dev-web-1-1", "dev", "web-1-1"),
 		member("dev-postgres-1", "dev", "postgres-1"), member("dev-all-1", "dev", "all-1"), member("dev-gone-1", "dev", "gone-1"), copied)
 	setenv(t, cloud.Env()...)
 	dir := t.TempDir()

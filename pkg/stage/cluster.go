@@ -37,7 +37,7 @@ func (s *survey) groupOf(it *item) converge.Turns {
 	if it.want != nil {
 		return converge.Turns{Group: it.want.Entry, Serial: it.want.Settings.(file.Member).Serial}
 	}
-	entry := memberNumber.ReplaceAllString(it.have.Labels[keyLabel], "")
+	entry, _ := owner.SplitKey(it.have.Labels[keyLabel])
 	return converge.Turns{Group: entry, Serial: *cmp.Or(s.file.Servers[entry].Serial, s.file.ServerDefaults.Serial, new(1))}
 }
 

@@ -22,13 +22,12 @@ import (
 // deletes the server: a location without capacity costs nothing. The second gives the successor the name and the
 // private addresses, which it has carried in labels, and starts it.
 const (
-	successorValue = "successor" // of server.ReplacingLabel
 	// addressPrefix is followed by a private address. The value is its network's id, with aliasSuffix for an alias.
 	addressPrefix = hetzner.OwnPrefix + "address-"
 	aliasSuffix   = ".alias"
 )
 
-func isSuccessor(s *hcloud.Server) bool { return s.Labels[server.ReplacingLabel] == successorValue }
+func isSuccessor(s *hcloud.Server) bool { return s.Labels[hetzner.ReplacingLabel] == hetzner.Successor }
 
 func (b *builder) addMove(it *item, spec server.Spec, marks map[string]string) {
 	have := it.have.Record.(*hcloud.Server)
@@ -59,7 +58,7 @@ func (b *builder) checkMove(it *item, spec server.Spec) error {
 	have := it.have.Record.(*hcloud.Server)
 	keepsIP := func(id int64) bool {
 		ip := hetzner.PrimaryIPs.EntryWithID(b.view, id)
-		return ip != nil && (!goesWithServer(ip) || len(ip.Labels) > 0)
+		return ip != nil && (!hasAutoDelete(ip) || len(ip.Labels) > 0)
 	}
 	named := *cmp.Or(spec.IPv4.Ref, new("")) + *cmp.Or(spec.IPv6.Ref, new(""))
 	otherZone := slices.ContainsFunc(spec.Locations(), func(ref string) bool {
@@ -98,7 +97,7 @@ func (b *builder) successorOf(it *item, spec server.Spec, marks map[string]strin
 		}
 	}
 	spec.Labels = maps.Clone(spec.Labels)
-	spec.Labels[server.ReplacingLabel], spec.Labels[replaceLabel] = successorValue, b.Replace.label("todo")
+	spec.Labels[hetzner.ReplacingLabel], spec.Labels[replaceLabel] = hetzner.Successor, b.Replace.label("todo")
 	if marks[nodeLabel] != "" {
 		spec.Labels[nodeLabel] = marks[nodeLabel]
 	}

@@ -49,7 +49,7 @@ func (b *builder) find(from *item, key, kind, text string) *item {
 	}
 	e := b.entries[kind][at]
 	switch it := b.itemOf(kind, e.ID); {
-	case it == nil && goesWithServer(e):
+	case it == nil && hasAutoDelete(e):
 		from.problems.Add(key, fmt.Errorf("%s has auto_delete, so it would be deleted with this server; turn that off, or put it under primary_ips", e))
 		return nil
 	case it == nil:

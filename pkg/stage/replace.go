@@ -43,7 +43,9 @@ func (r Replace) label(state string) string {
 // replacement is what a survey makes of a Replace.
 type replacement struct{ named, chosen []*item }
 
-func isBeingReplaced(e *hetzner.Entry) bool { return e != nil && e.Labels[server.ReplacingLabel] != "" }
+func isBeingReplaced(e *hetzner.Entry) bool {
+	return e != nil && e.Labels[hetzner.ReplacingLabel] != ""
+}
 
 // begun reports whether a run has done more to a member than to note it.
 func (it *item) begun() bool { return isBeingReplaced(it.have) || it.successor != nil }
@@ -211,7 +213,7 @@ func (p *Plan) End(ctx context.Context) error {
 		return p.removeNotes(ctx)
 	}
 	return p.mark(ctx, p.survey.replacement.chosen, func(it *item) map[string]string {
-		labels := map[string]string{replaceLabel: p.survey.Replace.label("done"), server.ReplacingLabel: "", nodeLabel: ""}
+		labels := map[string]string{replaceLabel: p.survey.Replace.label("done"), hetzner.ReplacingLabel: "", nodeLabel: ""}
 		for key := range it.have.Labels {
 			if strings.HasPrefix(key, addressPrefix) {
 				labels[key] = ""

@@ -170,14 +170,14 @@ func (b *builder) addServer(it *item, spec server.Spec) {
 func (b *builder) addOldIP(holder *item, id int64) {
 	e := hetzner.PrimaryIPs.EntryWithID(b.view, id)
 	it := &item{kind: primaryIPs, have: e, goes: true, keys: holder.keys, note: "it came with " + holder.name + ", which gives it up"}
-	if goesWithServer(e) && (len(e.Labels) == 0 || b.owns(e)) && b.itemOf(primaryIPs, id) == nil {
+	if hasAutoDelete(e) && (len(e.Labels) == 0 || b.owns(e)) && b.itemOf(primaryIPs, id) == nil {
 		it.name = e.Name
 		b.survey.add(it, e)
 	}
 }
 
-// goesWithServer reports whether e is an IP that Hetzner deletes with its server.
-func goesWithServer(e *hetzner.Entry) bool {
+// hasAutoDelete reports whether e is an IP that Hetzner deletes with whichever server has it.
+func hasAutoDelete(e *hetzner.Entry) bool {
 	ip, isIP := recordOf(e).(*hcloud.PrimaryIP)
 	return isIP && ip.AutoDelete
 }
@@ -186,7 +186,7 @@ func goesWithServer(e *hetzner.Entry) bool {
 func (s *survey) deletedWith(it *item) (ips []*hetzner.Entry) {
 	if has, isServer := recordOf(it.have).(*hcloud.Server); isServer && it.goes {
 		for _, id := range []int64{has.PublicNet.IPv4.ID, has.PublicNet.IPv6.ID} {
-			if e := hetzner.PrimaryIPs.EntryWithID(s.view, id); goesWithServer(e) {
+			if e := hetzner.PrimaryIPs.EntryWithID(s.view, id); hasAutoDelete(e) {
 				ips = append(ips, e)
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -150,12 +149,11 @@ func (s *survey) takeByName(it *item, e *hetzner.Entry) {
 	}
 }
 
-var memberNumber = regexp.MustCompile(`-\d+$`)
-
 // addUnwanted adds an item for something that the file does not have, if it concerns the stage.
 func (s *survey) addUnwanted(e *hetzner.Entry) {
 	key := e.Labels[keyLabel]
-	it := &item{kind: e.Kind, name: e.Name, keys: []string{key, memberNumber.ReplaceAllString(key, "")}}
+	entry, _ := owner.SplitKey(key)
+	it := &item{kind: e.Kind, name: e.Name, keys: []string{key, entry}}
 	twin := s.byKey[[2]string{e.Kind, key}]
 	ip, _ := e.Record.(*hcloud.PrimaryIP)
 	switch {

@@ -243,6 +243,7 @@ func TestAReplacementThatAnotherCommandHasFinishedIsForgotten(t *testing.T) {
 	u := newSmallUser(t)
 	u.cloud.Inject(sim.Fault{Kind: sim.APIError, Path: "/servers/*/actions/rebuild", Code: "invalid_input", Skip: 1})
 	u.fail("replace web --yes")
+	bed.Mentions(t, u.run(1, "import --stage dev").Stderr, `server "dev-web-2" is being replaced`)
 	u.run(0, "replace web-2 --yes")
 	u.run(0, "replace web --yes")
 	bed.Equal(t, "rebuilds", u.count("/rebuild"), 2)

@@ -14,10 +14,6 @@ import (
 	"github.com/hstage/hstage/pkg/resource"
 )
 
-// ReplacingLabel marks a server that is being made anew, until whoever asked for that removes it. For a rebuild its
-// value is the id of the last action before.
-const ReplacingLabel = hetzner.OwnPrefix + "replacing"
-
 // A difference is one that only a new server, or a rebuild, can make up.
 type difference struct{ what, rule string }
 
@@ -82,9 +78,9 @@ func otherImage(f facts) (has, wanted string) {
 	return "", ""
 }
 
-// isReplaced reports whether the rebuild that ReplacingLabel announces has been made, with what is wanted now.
+// isReplaced reports whether the rebuild that hetzner.ReplacingLabel announces has been made, with what is wanted now.
 func isReplaced(f facts) bool {
-	since, err := strconv.ParseInt(f.server.Labels[ReplacingLabel], 10, 64)
+	since, err := strconv.ParseInt(f.server.Labels[hetzner.ReplacingLabel], 10, 64)
 	return f.want.Replace != nil && err == nil && f.history.did(since, commandRebuild) &&
 		f.image != nil && f.server.Image != nil && f.server.Image.ID == f.image.ID && !hasOtherUserData(f)
 }
@@ -93,7 +89,7 @@ func isReplaced(f facts) bool {
 // nothing else would show a later run what the rebuild was given.
 func announceReplacement(f facts) converge.Step {
 	labels := maps.Clone(f.want.Replace)
-	if labels[ReplacingLabel] = strconv.FormatInt(f.history.newest(), 10); f.want.UserData != nil {
+	if labels[hetzner.ReplacingLabel] = strconv.FormatInt(f.history.newest(), 10); f.want.UserData != nil {
 		labels[UserDataLabel] = newUserDataLabel(f.want.UserData)
 	}
 	return resource.Mark{Kind: hetzner.Servers, Of: hetzner.Servers.Entry(f.server), Labels: labels}.Step()

@@ -84,7 +84,7 @@ type Spec struct {
 	Ready           *Ready
 	Peers           []string // the servers that must be Ready before this one is stopped; it may be among them
 	// Replace makes a Rebuild one that the next run can finish, and leaves the server running. Its value is
-	// the labels that the server gets beside ReplacingLabel.
+	// the labels that the server gets beside hetzner.ReplacingLabel.
 	Replace map[string]string
 
 	KeepRescue      bool // leave the rescue system as it is, whatever Rescue says

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/hstage/hstage/pkg/config"
 )
@@ -19,7 +20,17 @@ func Recognize(text []byte) bool {
 	})
 }
 
-// CheckText returns the problems that Resources finds, but opens no key file and no user data file.
+// AnyVars gives each variable in a file's text a value, for a reader that uses none of them and is given none.
+func AnyVars(text []byte) (vars []string) {
+	for _, use := range variable.FindAllString(string(text), -1) {
+		if name := strings.Trim(use, "${}"); use == "${"+name+"}" && checkVariableName(name) == nil {
+			vars = append(vars, name+"="+strings.ToLower(strings.Trim(name, "_-"))+"0")
+		}
+	}
+	return vars
+}
+
+// CheckText records the problems that Resources finds, and returns all so far. It opens no key file and no user data file.
 func (f *File) CheckText() error {
 	alone := *f
 	alone.SSHKeys = maps.Clone(f.SSHKeys)

@@ -14,12 +14,19 @@ import (
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][\w-]*$`)
 
+func checkVariableName(name string) error {
+	if !variableName.MatchString(name) || slices.Contains([]string{"stage", "name", "index", "address"}, name) {
+		return fmt.Errorf("a variable cannot be named %q; use letters, digits and _-, and none of stage, name, index and address", name)
+	}
+	return nil
+}
+
 // setVariables takes the file's, and over them the user's, each as NAME=VALUE. text is the whole file.
 func (f *File) setVariables(text []byte, given []string) error {
 	f.variables, f.givenVars = map[string]string{}, given
 	set := func(name, value string) error {
-		if !variableName.MatchString(name) || slices.Contains([]string{"stage", "name", "index", "address"}, name) {
-			return fmt.Errorf("a variable cannot be named %q; use letters, digits and _-, and none of stage, name, index and address", name)
+		if err := checkVariableName(name); err != nil {
+			return err
 		}
 		f.variables["${"+name+"}"] = strings.ReplaceAll(value, "${stage}", f.Stage)
 		return nil

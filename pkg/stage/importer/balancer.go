@@ -24,7 +24,7 @@ func balancerSettings(v *hetzner.View, n *names, top topLevel, it *item, r *hclo
 	if len(r.PrivateNet) > 0 {
 		m = m.with("network", file.Place{Name: n.ref(hetzner.Networks.Name, r.PrivateNet[0].Network.ID), IP: r.PrivateNet[0].IP.String()})
 	}
-	m = append(m.with("disable_public_interface", !r.PublicNet.Enabled), pointer(n, it)...)
+	m = append(m.with("disable_public_interface", !r.PublicNet.Enabled), dnsPtr(n, it)...)
 	if owner.MadeByCluster(it.Entry) {
 		it.note("The cloud controller sets its services and targets.")
 		return m

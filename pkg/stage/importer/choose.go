@@ -21,14 +21,17 @@ func choose(all []*hetzner.Entry, opts Options) (chosen []*item, leftOut []strin
 	stages := slices.DeleteFunc(resource.Texts(all, owner.Stage), func(stage string) bool { return stage == "" })
 	servers, reasons := map[converge.Address]bool{}, map[string][]string{}
 	for _, e := range all { // servers come before their IPs
-		owned := e.Labels[hetzner.StageLabel] == opts.Stage
-		switch reason := opts.reasonToOmit(e, stages); {
-		case owned && (e.Labels[owner.KeyLabel] != "" || !owner.GoesWithHolder(e)): // up deletes it if the file lacks it
-		case owned, !opts.matches(e), owner.GoesWithHolder(e) && !servers[owner.Holder(e)]:
+		required := opts.isDeletedIfLeftOut(e)
+		isFree := e.Labels[hetzner.StageLabel] != opts.Stage && (!owner.GoesWithHolder(e) || servers[owner.Holder(e)])
+		if !required && (!isFree || !opts.matches(e)) {
 			continue
-		case reason != "":
+		}
+		if reason := opts.reasonToOmit(e, stages); !required && reason != "" {
 			reasons[reason] = append(reasons[reason], e.String())
 			continue
+		}
+		if e.Labels[hetzner.ReplacingLabel] != "" {
+			return nil, nil, fmt.Errorf("%s is being replaced; finish that with hstage replace first", e)
 		}
 		chosen, servers[owner.Address(e)] = append(chosen, &item{Entry: e}), e.Kind == hetzner.Servers.Name
 	}
@@ -44,6 +47,11 @@ func choose(all []*hetzner.Entry, opts Options) (chosen []*item, leftOut []strin
 		return nil, nil, fmt.Errorf("nothing in the project matches the selector for stage %s", opts.Stage)
 	}
 	return nil, nil, fmt.Errorf("nothing in the project is labelled stage=%s or named %[1]s-*%s", opts.Stage, hint(opts.Stage, stages))
+}
+
+// isDeletedIfLeftOut reports whether a stage file has made e, which up deletes if the file lacks it.
+func (o Options) isDeletedIfLeftOut(e *hetzner.Entry) bool {
+	return e.Labels[hetzner.StageLabel] == o.Stage && (e.Labels[owner.KeyLabel] != "" || !owner.GoesWithHolder(e))
 }
 
 func hint(stage string, stages []string) string {
@@ -92,20 +100,26 @@ func selectorWarnings(all []*hetzner.Entry, chosen []*item, stage string) (warni
 	for _, e := range all {
 		for _, text := range selectorsOf(e.Record) {
 			selector, _ := hetzner.ParseSelector(text) // nil matches all, both before and after
-			changed := map[bool][]string{}
+			var added, removed []string
 			for _, it := range chosen {
 				after := map[string]string{}
 				maps.Copy(after, it.Labels)
 				after[owner.PlainLabel] = stage
-				if matches := selector.Matches(after); it.group != nil && matches != selector.Matches(it.Labels) {
-					changed[matches] = append(changed[matches], it.Name)
+				switch before, now := selector.Matches(it.Labels), selector.Matches(after); {
+				case it.group == nil, before == now:
+				case now:
+					added = append(added, it.Name)
+				default:
+					removed = append(removed, it.Name)
 				}
 			}
-			for i, verb := range []string{"also select", "no longer select"} {
-				if names := changed[i == 0]; names != nil {
+			warn := func(verb string, names []string) {
+				if names != nil {
 					warnings = append(warnings, fmt.Sprintf("adopting sets the label stage=%s, so %s will %s %s by %s", stage, e, verb, resource.List(names), text))
 				}
 			}
+			warn("also select", added)
+			warn("no longer select", removed)
 		}
 	}
 	return warnings

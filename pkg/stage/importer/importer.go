@@ -87,7 +87,7 @@ func describe(v *hetzner.View, all []*hetzner.Entry, opts Options) (Result, erro
 	head := mapping{{key: "stage", value: opts.Stage, comments: comments}}
 	head = head.with("hcloud_context", opts.Context).with("location", top.location.Name).with("labels", labelMapping(top.labels))
 	if ttl := expiry.Of(slices.DeleteFunc(slices.Clone(all), func(e *hetzner.Entry) bool { return e.Labels[hetzner.StageLabel] != opts.Stage })).TTL; ttl > 0 {
-		head = head.with("ttl", expiry.Spell(ttl))
+		head = append(head, setting{key: "ttl", value: expiry.Spell(ttl), comments: []string{"This holds for every stage that is made from this file."}})
 	}
 	text, err := encode(head, mapping{
 		{key: "ssh_keys", value: sshKeys}, {key: "networks", value: networks}, {key: "firewalls", value: firewalls}, {key: "placement_groups", value: placementGroups},
@@ -114,6 +114,7 @@ func unreadable(sshKeys mapping) []string {
 	}
 	return []string{
 		"Hetzner does not tell a server's SSH keys or user data. Only a new server gets them:",
-		"before you add one, give its group ssh_keys: [" + example + "], and user_data_file if it needs one.",
+		"before you add or replace one, give its group ssh_keys: [" + example + "], and user_data_file or join if it needs that.",
+		"If any is a Node, add the key kubernetes too, so that it is drained before it is stopped.",
 	}
 }

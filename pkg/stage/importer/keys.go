@@ -64,8 +64,7 @@ func (n *names) giveKey(it *item) {
 func (n *names) short(it *item) string { return strings.TrimPrefix(it.Name, n.stage+"-") }
 
 var (
-	notInKey    = regexp.MustCompile(`[^\w]+`)
-	numberedKey = regexp.MustCompile(`^(.+)-([1-9]\d{0,8})$`)
+	notInKey = regexp.MustCompile(`[^\w]+`)
 	// As in web-3, web03, web-3-data and web-3.example.com.
 	numberedName = regexp.MustCompile(`^([^.]*?0*)([1-9]\d{0,8}|0)((?:-[^.\d]*)?(?:\..*)?)$`)
 	letter       = regexp.MustCompile(`-[a-z]$`)
@@ -79,9 +78,8 @@ func keyFrom(kind, text string) string {
 
 // split goes by the key that a stage file has given, or else by the name.
 func (n *names) split(it *item) (stem string, number int) {
-	if m := numberedKey.FindStringSubmatch(it.key); m != nil {
-		number, _ = strconv.Atoi(m[2])
-		return m[1], number
+	if stem, number = owner.SplitKey(it.key); number > 0 {
+		return stem, number
 	}
 	stem = cmp.Or(it.key, n.short(it))
 	if m := numberedName.FindStringSubmatch(stem); m != nil {

@@ -107,7 +107,7 @@ func memberSettings(v *hetzner.View, n *names, g *group) (members []mapping) {
 		if len(g.members) > 1 || it.Name == n.stage+"-"+it.key {
 			name.pattern = n.spell(it, it.number)
 		}
-		if s.Status == hcloud.ServerStatusOff {
+		if _, resumes := s.Labels[server.ResumeLabel]; s.Status == hcloud.ServerStatusOff && !resumes {
 			state = server.Stopped
 		}
 		if s.PlacementGroup != nil {
@@ -127,7 +127,7 @@ func memberSettings(v *hetzner.View, n *names, g *group) (members []mapping) {
 				volumes = append(volumes, ref)
 			}
 		}
-		members = append(members, append(m.with("volumes", volumes), pointer(n, it)...))
+		members = append(members, append(m.with("volumes", volumes), dnsPtr(n, it)...))
 	}
 	return members
 }

@@ -68,7 +68,7 @@ func tiedSettings(n *names, top topLevel, it *item) (m mapping) {
 	if location := locationOf(it.Record).Name; location != usual.Name || holder == nil && owner.Holder(it.Entry).ID != 0 {
 		m = m.with(locationKey, location)
 	}
-	return append(m, pointer(n, it)...)
+	return append(m, dnsPtr(n, it)...)
 }
 
 // forEach returns one entry for like items, if each member of a group has one and they differ only in its number.

@@ -4,6 +4,8 @@ package owner
 import (
 	"cmp"
 	"reflect"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -18,6 +20,8 @@ const (
 	// PlainLabel is the one that people and other tools set too.
 	PlainLabel = "stage"
 	KeyLabel   = hetzner.OwnPrefix + "key"
+	// NodeGroupLabel is on the autoscaler's servers.
+	NodeGroupLabel = "hcloud/node-group"
 	// ControllerPrefix begins the labels of Hetzner's cloud controller.
 	ControllerPrefix = "hcloud-ccm/"
 )
@@ -34,11 +38,23 @@ func Stage(e *hetzner.Entry) string {
 	return cmp.Or(e.Labels[hetzner.StageLabel], e.Labels[PlainLabel])
 }
 
+var numberedKey = regexp.MustCompile(`^(.+)-([1-9]\d{0,8})$`)
+
+// SplitKey returns the entry of the file that a KeyLabel's value stands for, and the member's number or 0.
+func SplitKey(key string) (entry string, number int) {
+	parts := numberedKey.FindStringSubmatch(key)
+	if parts == nil {
+		return key, 0
+	}
+	number, _ = strconv.Atoi(parts[2]) // it has at most nine digits
+	return parts[1], number
+}
+
 // MadeByCluster knows the autoscaler's servers, the cloud controller's balancers and the CSI driver's volumes.
 func MadeByCluster(e *hetzner.Entry) bool {
 	switch e.Kind {
 	case hetzner.Servers.Name:
-		return e.Labels["hcloud/node-group"] != ""
+		return e.Labels[NodeGroupLabel] != ""
 	case hetzner.LoadBalancers.Name:
 		return e.Labels[ControllerPrefix+"service-uid"] != ""
 	}

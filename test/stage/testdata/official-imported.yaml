@@ -26,7 +26,8 @@ server_defaults:
   firewalls: [nodes]
 
 # Hetzner does not tell a server's SSH keys or user data. Only a new server gets them:
-# before you add one, give its group ssh_keys: [ops], and user_data_file if it needs one.
+# before you add or replace one, give its group ssh_keys: [ops], and user_data_file or join if it needs that.
+# If any is a Node, add the key kubernetes too, so that it is drained before it is stopped.
 servers:
   control:
     count: 3

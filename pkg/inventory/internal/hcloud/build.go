@@ -9,6 +9,7 @@ import (
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
+	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/inventory/internal/hosts"
 	"github.com/hstage/hstage/pkg/suggest"
 )
@@ -83,6 +84,8 @@ func whyLeftOut(server *hcloud.Server, network *hcloud.Network, filters []filter
 	switch {
 	case isManual(server):
 		return "it has the label manual"
+	case server.Labels[hetzner.ReplacingLabel] == hetzner.Successor && server.Status == hcloud.ServerStatusOff:
+		return "it has yet to take the place of a server that is being replaced"
 	case network != nil && privateIP(server, network.ID) == "":
 		return "it is not in the network " + network.Name
 	}

@@ -33,7 +33,7 @@ func (b builder) groups(server *hcloud.Server) []string {
 			}
 		}
 	}
-	if stage := server.Labels["stage"]; stage != "" {
+	if stage := server.Labels[owner.PlainLabel]; stage != "" {
 		groups = append(groups, "stage_"+stage)
 	}
 	if group := b.serverGroup(server); group != "" {
@@ -56,9 +56,8 @@ func (b builder) groups(server *hcloud.Server) []string {
 
 // serverGroup returns the group of the stage file that has made the server, or "".
 func (s Settings) serverGroup(server *hcloud.Server) string {
-	key := server.Labels[owner.KeyLabel] // the group's key, a hyphen and the member's number
-	if at := strings.LastIndexByte(key, '-'); at >= 0 && server.Labels[hetzner.StageLabel] == s.Stage {
-		return s.ServerGroups[key[:at]]
+	if group, number := owner.SplitKey(server.Labels[owner.KeyLabel]); number > 0 && server.Labels[hetzner.StageLabel] == s.Stage {
+		return s.ServerGroups[group]
 	}
 	return ""
 }

@@ -55,7 +55,9 @@ func (s *Source) Fetch(ctx context.Context, note hosts.Notes) (hosts.Inventory, 
 	inv, err := builder{Settings: s.settings, common: s.common, selection: s.selection, project: p}.build(note)
 	if err == nil && len(inv.Hosts) == 0 && len(p.allServers) > 0 && !s.common.AllowEmpty {
 		err = hosts.EmptyError(s.explainEmpty(p))
-		if s.settings.StageFile != "" { // which has no key allow_empty
+		if s.settings.StageFile != "" && len(s.settings.ServerGroups) == 0 {
+			err = fmt.Errorf("%s; %s has no servers either", s.explainEmpty(p), s.settings.StageFile)
+		} else if s.settings.StageFile != "" { // which has no key allow_empty
 			err = fmt.Errorf("%s; run hstage up, or set allow_empty: true in a config that has stage_file", s.explainEmpty(p))
 		}
 	}

@@ -54,7 +54,7 @@ func (b *Block) takeStage(text []byte) (err error) {
 			return err
 		}
 	}
-	f, err := stagefile.Parse(s.StageFile, text, s.Stage)
+	f, err := stagefile.Parse(s.StageFile, text, s.Stage, stagefile.AnyVars(text)...)
 	if err != nil {
 		return err
 	}

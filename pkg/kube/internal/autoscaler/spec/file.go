@@ -5,6 +5,7 @@ package spec
 import (
 	"github.com/hstage/hstage/pkg/config"
 	"github.com/hstage/hstage/pkg/stage/file"
+	"github.com/hstage/hstage/pkg/stage/owner"
 )
 
 // Names that the autoscaler's objects and servers go by.
@@ -13,7 +14,7 @@ const (
 	ConfigSecret = Name + "-config"
 	// StageConfigMap names, under the key stage, the stage whose autoscaler it is.
 	StageConfigMap = Name + "-stage"
-	GroupLabel     = "hcloud/node-group"
+	GroupLabel     = owner.NodeGroupLabel
 )
 
 // File is the whole file, with defaults filled in.

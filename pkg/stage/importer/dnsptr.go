@@ -13,8 +13,8 @@ import (
 	"github.com/hstage/hstage/pkg/stage/owner"
 )
 
-// pointer returns the setting dns_ptr, and notes the records that it cannot state. Of a server and its IP, only one may state a record.
-func pointer(n *names, it *item) mapping {
+// dnsPtr returns the setting dns_ptr, and notes the records that it cannot state. Of a server and its IP, only one may state a record.
+func dnsPtr(n *names, it *item) mapping {
 	host, others := rdns.Describe(it.Record)
 	if holder := n.byID[owner.Holder(it.Entry)]; holder != nil && it.Kind == hetzner.PrimaryIPs.Name {
 		if stated, _ := rdns.Describe(holder.Record); stated != "" {
