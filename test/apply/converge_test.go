@@ -14,9 +14,6 @@ import (
 func TestABundleAppliesInWhateverOrderItComes(t *testing.T) {
 	u := newUser(t)
 	inNew := func(manifest string) string { return withMetadata(manifest, "namespace: $NS-new") }
-	pod := func(name, spec string) string {
-		return object("v1", "Pod", name, "spec: {containers: [{name: main, image: web}], "+spec+"}")
-	}
 	manifests := docs(
 		deadWebhook("configmaps"), inNew(widget("size: 1")), inNew(pod("in-new", "")), pod("p", "serviceAccountName: robot, priorityClassName: $NS"),
 		configMap("c", "a: b"), object("v1", "ServiceAccount", "robot", ""), object("scheduling.k8s.io/v1", "PriorityClass", "$NS", "value: 1"),

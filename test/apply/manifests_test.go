@@ -29,6 +29,10 @@ func claim(spec string) string {
 	return object("v1", "PersistentVolumeClaim", "data", "spec: {resources: {requests: {storage: 1Gi}}, "+spec+"}")
 }
 
+func pod(name, spec string) string {
+	return object("v1", "Pod", name, "spec: {containers: [{name: main, image: web}], "+spec+"}")
+}
+
 func workload(kind, name, app, container, spec string) string {
 	return object("apps/v1", kind, name, fmt.Sprintf(
 		"spec: {selector: {matchLabels: {app: %s}}, template: {metadata: {labels: {app: %[1]s}}, spec: {containers: [{name: main, %s}]}}, %s}",

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 	"k8s.io/kubectl/pkg/util/templates"
@@ -16,7 +17,7 @@ import (
 func applyCommand(s *streams, c cluster) *cobra.Command {
 	var input inputFlags
 	var strategies strategyFlags
-	var flags runFlags
+	flags := runFlags{formats: []string{"name", "yaml"}}
 	command := &cobra.Command{
 		Use:   "apply (-f PATH | -k DIR)",
 		Short: "Bring the cluster to the manifests, each object by the strategy for its kind",
@@ -27,12 +28,16 @@ func applyCommand(s *streams, c cluster) *cobra.Command {
 			# Ask first: exit 2 if anything would change
 			kubectl hstage apply -k overlays/prod --dry-run --detailed-exitcode
 
+			# Ship a chart: run its hooks, restart what reads changed config, and undo a failure
+			helm template shop ./chart | kubectl hstage apply -f - --restart-on-config --rollback-on-failure
+
 			# Make ConfigMaps exactly their manifests, and delete what has left the folder
 			kubectl hstage apply -f shop/ --strategy-for ConfigMap=create_or_replace --prune --applyset shop`),
 		Args: noArguments,
 		RunE: func(command *cobra.Command, _ []string) error {
 			options, err := flags.options()
-			if err := cmp.Or(err, strategies.fill(&options)); err != nil {
+			strategiesErr := strategies.fill(&options)
+			if err := cmp.Or(err, input.prepare(s, c, &options), strategiesErr); err != nil {
 				return err
 			}
 			return s.report(flags, options, func(options apply.Options) (apply.Report, error) {
@@ -41,6 +46,7 @@ func applyCommand(s *streams, c cluster) *cobra.Command {
 		},
 	}
 	input.addTo(command)
+	input.kubectl.addToApply(command)
 	strategies.addTo(command)
 	flags.addTo(command, "ready, and Jobs complete")
 	return command
@@ -48,34 +54,57 @@ func applyCommand(s *streams, c cluster) *cobra.Command {
 
 func deleteCommand(s *streams, c cluster) *cobra.Command {
 	var input inputFlags
-	var flags runFlags
-	var allowDataLoss bool
+	flags := runFlags{formats: []string{"name"}}
+	var applySet string
+	var allowDataLoss, ignoreNotFound bool
 	command := &cobra.Command{
-		Use:   "delete (-f PATH | -k DIR)",
-		Short: "Delete the manifests' objects, in the reverse of apply's order",
+		Use:   "delete (-f PATH | -k DIR | --applyset NAME)",
+		Short: "Delete the objects of manifests or of a set, in the reverse of apply's order",
 		Example: templates.Examples(`
 			# See what would go
 			kubectl hstage delete -f shop/ --dry-run
 
 			# Delete it, and wait until it has gone
-			kubectl hstage delete -f shop/ --wait`),
+			kubectl hstage delete -f shop/ --wait
+
+			# Delete a set, without its manifests
+			kubectl hstage delete --applyset shop`),
 		Args: noArguments,
 		RunE: func(command *cobra.Command, _ []string) error {
 			options, err := flags.options()
-			if err != nil {
+			options.ApplySet, options.AllowDataLoss, options.MustExist = applySet, allowDataLoss, !ignoreNotFound
+			if err := cmp.Or(err, input.prepare(s, c, &options)); err != nil {
 				return err
 			}
-			options.AllowDataLoss = allowDataLoss
 			return s.report(flags, options, func(options apply.Options) (apply.Report, error) {
+				if applySet != "" {
+					return deleteSet(command.Context(), c, input, options)
+				}
 				report, err := onInput(command.Context(), s, c, input, apply.Delete, options)
 				return report.InDeletionOrder(), err
 			})
 		},
 	}
 	input.addTo(command)
+	input.kubectl.addTo(command)
 	flags.addTo(command, "gone")
+	command.Flags().StringVar(&applySet, "applyset", "", "delete the members of the set `NAME`, with the guards of a prune, and then its parent")
+	command.Flags().BoolVar(&ignoreNotFound, "ignore-not-found", true, "count an object that does not exist as unchanged; false fails it")
 	command.Flags().BoolVar(&allowDataLoss, "allow-data-loss", false, "also delete what is annotated to be kept, and claims and custom objects that the input does not list")
 	return command
+}
+
+func deleteSet(ctx context.Context, c cluster, input inputFlags, options apply.Options) (apply.Report, error) {
+	if input.check() == nil {
+		return apply.Report{}, errors.New("--applyset deletes the whole set, so it does not go with -f or -k")
+	}
+	client, err := c.connect(ctx)
+	if err != nil {
+		return apply.Report{}, err
+	}
+	client.Settings = input.settings
+	report, err := apply.UninstallSet(ctx, client, options)
+	return report.Worded(asFlag), remedy.Word(err, asFlag)
 }
 
 // onInput reads the input and runs a verb on it.
@@ -85,6 +114,7 @@ func onInput(ctx context.Context, s *streams, c cluster, input inputFlags, verb 
 	}
 	client, connectErr := c.connect(ctx)
 	if connectErr == nil {
+		client.Settings = input.settings
 		defer prefetch(ctx, client)()
 	}
 	input.Stdin = s.stdin

@@ -32,11 +32,12 @@ func init() {
 
 // Run runs the command line in args, which starts with the program's name, and returns the exit code.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	return console.Run(stdout, stderr, func(stdout io.Writer) int { return runCommand(ctx, args, stdin, stdout, stderr) })
+	s := &streams{stdin: stdin, stderr: stderr}
+	return s.withKubectlsCodes(args, console.Run(stdout, stderr, func(stdout io.Writer) int { return runCommand(ctx, args, s, stdout) }))
 }
 
-func runCommand(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	s := &streams{stdin: stdin, stdout: stdout, stderr: stderr}
+func runCommand(ctx context.Context, args []string, s *streams, stdout io.Writer) int {
+	s.stdout = stdout
 	root := rootCommand(s, cluster{genericclioptions.NewConfigFlags(true)})
 	if len(args) > 0 && strings.TrimSuffix(filepath.Base(args[0]), ".exe") == linkName {
 		root.Annotations[cobra.CommandDisplayNameAnnotation] = linkName
@@ -44,12 +45,12 @@ func runCommand(ctx context.Context, args []string, stdin io.Reader, stdout, std
 	args = asCompletion(args)
 	if len(args) == 2 && args[1] == "--ansible-doc" {
 		if err := module.Definition.WriteDoc(stdout); err != nil {
-			return console.Fail(stderr, err)
+			return console.Fail(s.stderr, err)
 		}
 		return 0
 	}
 	if len(args) == 2 && !isCommand(root, args[1]) && module.IsArgsFile(args[1]) {
-		return module.Run(ctx, args[1], stdin, stdout)
+		return module.Run(ctx, args[1], s.stdin, stdout)
 	}
 	root.SetArgs(append([]string{}, args[min(1, len(args)):]...)) // cobra takes nil for os.Args
 	command, _, _ := root.Find(args[min(1, len(args)):])
@@ -71,7 +72,7 @@ func runCommand(ctx context.Context, args []string, stdin io.Reader, stdout, std
 		_ = s.printJSON(document)
 	}
 	for line := range strings.Lines(err.Error()) {
-		console.Fail(stderr, errors.New(strings.TrimSuffix(line, "\n")))
+		console.Fail(s.stderr, errors.New(strings.TrimSuffix(line, "\n")))
 	}
 	return 1
 }
@@ -87,6 +88,7 @@ type streams struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	printedJSON    bool
+	differs        bool // for diff --exit-code
 }
 
 func rootCommand(s *streams, c cluster) *cobra.Command {
@@ -120,7 +122,7 @@ func rootCommand(s *streams, c cluster) *cobra.Command {
 	root.SetErr(s.stderr)
 	c.flags.AddFlags(root.PersistentFlags())
 	root.AddCommand(planCommand(s, c), upCommand(s, c), replaceCommand(s, c), downCommand(s, c), importCommand(s), stagesCommand(s), schemaCommand(s))
-	root.AddCommand(applyCommand(s, c), diffCommand(s, c), deleteCommand(s, c), strategiesCommand(s), autoscalerCommand(s, c), optionsCommand())
+	root.AddCommand(applyCommand(s, c), diffCommand(s, c), deleteCommand(s, c), setsCommand(s, c), strategiesCommand(s), autoscalerCommand(s, c), optionsCommand())
 	c.addCompletions(root)
 	return root
 }

@@ -34,7 +34,7 @@ func TestAMistakeIsOneLineOnStderr(t *testing.T) {
 		"apply -f - --prune":                   "--prune and --applyset NAME go together",
 		"apply -f - --adopt":                   "--adopt needs --prune and --applyset NAME",
 		"autoscaler status --hcloud-context=":  "--hcloud-context is empty; name a context, or leave the flag out",
-		"delete -f - -o yaml":                  `unknown output format "yaml"; -o takes json`,
+		"delete -f - -o yaml":                  `unknown output format "yaml"; -o takes json or name`,
 		"apply -f - --timeout 0s":              "--timeout must be above zero, such as 90s or 5m",
 		"apply -f -":                           "no cluster is configured; set KUBECONFIG, or give --kubeconfig",
 		"apply -f - --context none":            `kubeconfig: context "none" does not exist`,

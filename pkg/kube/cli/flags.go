@@ -3,18 +3,31 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply"
 	"github.com/hstage/hstage/pkg/kube/internal/manifest"
 	"github.com/hstage/hstage/pkg/kube/internal/remedy"
 	"github.com/hstage/hstage/pkg/kube/internal/strategy"
 )
 
-// inputFlags say where the manifests are.
-type inputFlags struct{ manifest.Input }
+// inputFlags say where the manifests are, and how they are sent.
+type inputFlags struct {
+	manifest.Input
+	kubectl  kubectlFlags
+	settings api.Settings
+}
+
+// prepare carries out kubectl's flags, once the others have filled the options.
+func (f *inputFlags) prepare(s *streams, c cluster, options *apply.Options) (err error) {
+	s.logRequests(c, f.kubectl.verbosity)
+	f.settings, err = f.kubectl.fill(options)
+	return err
+}
 
 func (f *inputFlags) addTo(command *cobra.Command) {
 	flags := command.Flags()
@@ -41,6 +54,9 @@ type strategyFlags struct {
 	allowDataLoss  bool
 	forceConflicts bool
 	rerunFailed    bool
+	noHooks        bool
+	restart        bool
+	rollback       bool
 }
 
 func (f *strategyFlags) addTo(command *cobra.Command) {
@@ -54,6 +70,9 @@ func (f *strategyFlags) addTo(command *cobra.Command) {
 	flags.BoolVar(&f.allowDataLoss, "allow-data-loss", false, "permit a recreate or a prune that deletes data, or leaves it behind")
 	flags.BoolVar(&f.forceConflicts, "force-conflicts", true, "take a field that someone else owns; false fails the object")
 	flags.BoolVar(&f.rerunFailed, "rerun-failed", false, "recreate a Job or a Pod that has failed")
+	flags.BoolVar(&f.noHooks, "no-hooks", false, "skip the hooks of Helm and Argo CD")
+	flags.BoolVar(&f.restart, "restart-on-config", false, "restart the workloads that read a ConfigMap or a Secret which changes")
+	flags.BoolVar(&f.rollback, "rollback-on-failure", false, "wait, and if the run fails, put back what it changed")
 }
 
 func (f *strategyFlags) fill(options *apply.Options) (err error) {
@@ -65,6 +84,7 @@ func (f *strategyFlags) fill(options *apply.Options) (err error) {
 	}
 	options.ApplySet, options.Adopt, options.TakeOverFrom = f.applySet, f.adopt, f.takeOverFrom
 	options.AllowDataLoss, options.FailOnConflict, options.RerunFailed = f.allowDataLoss, !f.forceConflicts, f.rerunFailed
+	options.NoHooks, options.RestartOnConfig, options.Rollback = f.noHooks, f.restart, f.rollback
 	if options.Policy, err = strategy.NewPolicy(f.strategy); err != nil {
 		return err
 	}
@@ -81,14 +101,15 @@ func (f *strategyFlags) fill(options *apply.Options) (err error) {
 // asFlag words the engine's remedies for the command line.
 func asFlag(setting remedy.Setting) string {
 	return map[remedy.Option]string{
-		remedy.Adopt:          "--adopt",
-		remedy.AllowDataLoss:  "--allow-data-loss",
-		remedy.DefaultTable:   "--strategy " + strategy.Default.Name,
-		remedy.ForceConflicts: "--force-conflicts=true",
-		remedy.Recursive:      "-R",
-		remedy.RerunFailed:    "--rerun-failed",
-		remedy.Strategy:       "--strategy-for " + setting.Kind + "=" + setting.Value,
-		remedy.TakeOverFrom:   "--take-over-from " + setting.Value,
+		remedy.Adopt:           "--adopt",
+		remedy.AllowDataLoss:   "--allow-data-loss",
+		remedy.DefaultTable:    "--strategy " + strategy.Default.Name,
+		remedy.ForceConflicts:  "--force-conflicts=true",
+		remedy.Recursive:       "-R",
+		remedy.RerunFailed:     "--rerun-failed",
+		remedy.RestartOnConfig: "--restart-on-config",
+		remedy.Strategy:        "--strategy-for " + setting.Kind + "=" + setting.Value,
+		remedy.TakeOverFrom:    "--take-over-from " + setting.Value,
 	}[setting.Option]
 }
 
@@ -99,6 +120,7 @@ type runFlags struct {
 	timeout          time.Duration
 	detailedExitCode bool
 	output           string
+	formats          []string // besides json
 }
 
 // addTo takes the end of --wait's description: what the objects then are.
@@ -107,7 +129,11 @@ func (f *runFlags) addTo(command *cobra.Command, waitsUntil string) {
 	flags.VarPF(&f.dryRun, "dry-run", "", "write nothing, and report what a real run would do").NoOptDefVal = "true"
 	flags.BoolVar(&f.wait, "wait", false, "wait until the objects are "+waitsUntil)
 	flags.DurationVar(&f.timeout, "timeout", apply.DefaultTimeout, "how long to wait")
-	flags.StringVarP(&f.output, "output", "o", "", "the `FORMAT` json prints one document, on failure too")
+	usage := "the `FORMAT` json prints one document, on failure too"
+	if len(f.formats) > 0 {
+		usage += "; as in kubectl: " + strings.Join(f.formats, ", ")
+	}
+	addOutput(command, &f.output, usage, append([]string{"json"}, f.formats...))
 	addDetailedExitCode(command, &f.detailedExitCode)
 	if command.Annotations == nil {
 		command.Annotations = map[string]string{}
@@ -120,8 +146,8 @@ func addDetailedExitCode(command *cobra.Command, value *bool) {
 }
 
 func (f *runFlags) options() (apply.Options, error) {
-	if f.output != "" && f.output != "json" {
-		return apply.Options{}, fmt.Errorf("unknown output format %q; -o takes json", f.output)
+	if err := checkFormat(f.output, append([]string{"json"}, f.formats...)); err != nil {
+		return apply.Options{}, err
 	}
 	if f.timeout <= 0 {
 		return apply.Options{}, errors.New("--timeout must be above zero, such as 90s or 5m")

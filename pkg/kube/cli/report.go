@@ -22,11 +22,17 @@ func (s *streams) report(flags runFlags, options apply.Options, work func(apply.
 	progress.clear()
 
 	s.printWarnings(report.Warnings)
-	if flags.output == "json" {
+	switch {
+	case flags.output == "json":
 		if err := s.printJSON(newDocument(report.Results, err)); err != nil {
 			return err
 		}
-	} else if len(report.Results) > 0 {
+	case len(report.Results) == 0:
+	case flags.output == "name":
+		s.printNames(report)
+	case flags.output == "yaml":
+		s.printObjects(report)
+	default:
 		s.printResults(report.Results)
 		suffix := ""
 		if options.DryRun {

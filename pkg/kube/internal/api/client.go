@@ -43,6 +43,8 @@ type Client struct {
 	// that names another is an error.
 	Namespace      string
 	NamespaceGiven bool
+	// Settings must not change once an object has been read or written.
+	Settings Settings
 
 	rest     *rest.RESTClient
 	warnings *warnings

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 
@@ -14,7 +15,10 @@ import (
 // Delete deletes the object that has this uid, never a successor, and with a version only that state
 // of it. It returns the object if that is still there, and nil if it has gone.
 func (c *Client) Delete(ctx context.Context, ref Ref, uid types.UID, version string, dependents metav1.DeletionPropagation, mode Mode) (*Object, error) {
-	options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid}, PropagationPolicy: &dependents}
+	if dependents == metav1.DeletePropagationBackground {
+		dependents = cmp.Or(c.Settings.Cascade, dependents)
+	}
+	options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid}, PropagationPolicy: &dependents, GracePeriodSeconds: c.Settings.GracePeriod}
 	if version != "" {
 		options.Preconditions.ResourceVersion = &version
 	}

@@ -44,6 +44,7 @@ func (r Ref) path() string {
 // Resources that every cluster serves.
 var (
 	Claims            = Resource{kinds.PersistentVolumeClaim.WithVersion("v1"), "persistentvolumeclaims", true, true}
+	ConfigMaps        = Resource{kinds.ConfigMap.WithVersion("v1"), "configmaps", true, false}
 	Events            = Resource{schema.GroupVersionKind{Version: "v1", Kind: "Event"}, "events", true, false}
 	HPAs              = Resource{schema.GroupVersionKind{Group: "autoscaling", Version: "v2", Kind: "HorizontalPodAutoscaler"}, "horizontalpodautoscalers", true, true}
 	Pods              = Resource{kinds.Pod.WithVersion("v1"), "pods", true, true}

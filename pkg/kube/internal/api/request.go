@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 
@@ -106,11 +107,15 @@ func (c *Client) Patch(ctx context.Context, ref Ref, kind types.PatchType, patch
 
 func (c *Client) write(ctx context.Context, does effect, content any, mode Mode, request func() *rest.Request) (*Object, error) {
 	body, err := console.JSON(content, "") // the server parses an apply as YAML
+	if err == nil {
+		body, err = c.withManagers(body, c.managerAsSent)
+	}
 	if err != nil {
 		return nil, err
 	}
+	manager, validation := cmp.Or(c.Settings.FieldManager, FieldManager), cmp.Or(c.Settings.Validation, metav1.FieldValidationStrict)
 	return c.object(ctx, does.in(mode), func() *rest.Request {
-		return inMode(request().Param("fieldManager", FieldManager).Param("fieldValidation", metav1.FieldValidationStrict).Body(body), mode)
+		return inMode(request().Param("fieldManager", manager).Param("fieldValidation", validation).Body(body), mode)
 	})
 }
 
@@ -135,7 +140,7 @@ func (c *Client) send(ctx context.Context, does effect, request func() *rest.Req
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		err := decode(request().MaxRetries(0).Do(ctx), reply)
+		err := c.decode(request().MaxRetries(0).Do(ctx), reply)
 		uncertain = uncertain || (err != nil && does != read && mayHaveActed(err))
 		return err
 	})
@@ -145,11 +150,12 @@ func (c *Client) send(ctx context.Context, does effect, request func() *rest.Req
 	return err
 }
 
-func decode(result rest.Result, reply any) error {
+func (c *Client) decode(result rest.Result, reply any) error {
 	if err := result.Error(); err != nil {
 		return err
 	}
-	if body, _ := result.Raw(); utiljson.Unmarshal(body, reply) != nil {
+	body, _ := result.Raw()
+	if body, err := c.withManagers(body, c.ManagerAsRead); err != nil || utiljson.Unmarshal(body, reply) != nil {
 		return errTruncated
 	}
 	return nil

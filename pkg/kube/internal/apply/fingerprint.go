@@ -19,16 +19,28 @@ import (
 // no value of a Secret, so it cannot be used to test a guess.
 func (r Report) Fingerprint() []byte {
 	var entries []string
+	add := func(result Result, changes []string, want map[string]any) {
+		content := runtime.DeepCopyJSON(want)
+		maskChecksums(content)
+		_, wanted := diff.Sides(nil, content, r.Secrets)
+		entries = append(entries, fmt.Sprintf("%q %q %q %q\n", result.Group, result.Ref, changes, wanted))
+	}
+	var hooks []Result
 	for _, result := range r.Results {
-		if changes, want := result.changes(); len(changes) > 0 {
-			content := runtime.DeepCopyJSON(want)
-			maskChecksums(content)
-			_, wanted := diff.Sides(nil, content, r.Secrets)
-			entries = append(entries, fmt.Sprintf("%q %q %q %q\n", result.Group, result.Ref, changes, wanted))
+		if result.step != nil && result.step.Hook != nil {
+			hooks = append(hooks, result)
+		} else if changes, want := result.changes(); len(changes) > 0 {
+			add(result, changes, want)
+		}
+	}
+	// Whether hooks run for a change may depend on the server's answer, so they count with any local difference.
+	if len(entries) > 0 || len(hooks) == len(r.Results) || slices.ContainsFunc(hooks, func(hook Result) bool { return hook.unfinished }) {
+		for _, hook := range hooks {
+			add(hook, []string{"hook"}, hook.step.Want.Object)
 		}
 	}
 	slices.Sort(entries)
-	sum := sha256.Sum256([]byte(strings.Join(entries, "")))
+	sum := sha256.Sum256([]byte(strings.Join(slices.Compact(entries), "")))
 	return sum[:]
 }
 

@@ -235,3 +235,19 @@ func TestWhatAFingerprintCovers(t *testing.T) {
 		seen[fingerprint] = name
 	}
 }
+
+func TestAFingerprintCoversHooksAndRestarts(t *testing.T) {
+	s := newScene(t, clusterWithReader(t))
+	hook := with(with(flags, "name: flags", "name: hook"), "metadata: {", "metadata: {annotations: {helm.sh/hook: pre-upgrade}, ")
+	reading := with(web, "name: main,", "name: main, envFrom: [{secretRef: {name: login}}],")
+	s.run(admin, docs(login, reading, hook), apply.Options{})
+	preview := apply.Options{DryRun: true, RestartOnConfig: true}
+	changed := docs(with(login, "marker-2", "guess-1"), reading, hook)
+	want := s.run(admin, changed, preview)
+	bed.Equal(t, "the plan", want.Summary(), "1 created, 2 updated")
+	bed.Equal(t, "for a reader", id(s.run(reader, changed, preview)), id(want))
+	bed.Equal(t, "for another value of the Secret", id(s.run(reader, with(changed, "guess-1", "guess-2"), preview)), id(want))
+	if id(s.run(reader, with(changed, "a: x", "a: other"), preview)) == id(want) {
+		t.Error("another hook has the same fingerprint")
+	}
+}

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/plan"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/prune"
@@ -50,8 +53,9 @@ type Result struct {
 	// values of Secrets: show them through package diff.
 	Before, After map[string]any
 
-	phase target.Phase
-	step  *plan.Step // nil for a result that no plan has made
+	phase      target.Phase
+	step       *plan.Step // nil for a result that no plan has made
+	unfinished bool       // its run has hooks whose last run failed or was cut off
 }
 
 // Report is the outcome of a run: the input's objects in its order, and then the pruned ones.
@@ -71,6 +75,7 @@ func newReport(p plan.Plan, warnings []string) Report {
 	report := Report{Results: make([]Result, len(steps)), Secrets: secret.Of(objects...)}
 	for i, s := range steps {
 		report.Results[i] = newResult(s, report.Secrets)
+		report.Results[i].unfinished = p.Hooks.Unfinished
 	}
 	for _, warning := range warnings {
 		report.Warnings = append(report.Warnings, report.Secrets.InWarning(warning))
@@ -84,6 +89,9 @@ func newReport(p plan.Plan, warnings []string) Report {
 func newResult(s plan.Step, secrets secret.Values) Result {
 	if !s.Done && s.Action != Failed {
 		s = s.Skip(errors.New("the run ended before its turn"))
+	}
+	if s.Action != Skipped && (s.Changed || s.Run != nil) {
+		s.Notes = append(s.Place(), s.Notes...)
 	}
 	if s.Reason != nil {
 		s = s.Note(refusal.Explain(s.Reason, secrets, s.Want, s.Live, s.Before))
@@ -99,6 +107,35 @@ func newResult(s plan.Step, secrets secret.Values) Result {
 		result.Before, result.After = fields.Content(s.Before, s.Resource), fields.Content(s.After, s.Resource)
 	}
 	return result
+}
+
+// Object returns the object as the run has left it, or as a dry run would, or nil. It holds the values of a
+// Secret: show it through package diff.
+func (r Result) Object() map[string]any {
+	if r.step == nil || r.Action == Deleted {
+		return nil
+	}
+	object := r.step.Live
+	if r.step.Changed && (object == nil || object == r.step.Before || object.GetDeletionTimestamp() != nil) {
+		object = r.step.After
+	}
+	if object == nil {
+		return nil
+	}
+	object = object.DeepCopy()
+	object.SetManagedFields(nil)
+	unstructured.RemoveNestedField(object.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	return object.Object
+}
+
+// HandEdits returns the content of the object after the run, with and without what people have added to it
+// and an apply leaves. Both are nil if there is nothing of the kind.
+func (r Result) HandEdits() (with, without map[string]any) {
+	if r.step == nil {
+		return nil, nil
+	}
+	edited, plain := r.step.HandEdits()
+	return fields.Content(edited, r.Resource), fields.Content(plain, r.Resource)
 }
 
 // Worded returns the report with each remedy in its message, as one front end spells it.

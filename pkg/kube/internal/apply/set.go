@@ -2,6 +2,8 @@ package apply
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net/url"
 	"slices"
 
@@ -77,6 +79,22 @@ func DeleteSet(ctx context.Context, client *api.Client, options Options) (Report
 	end, err := Delete(ctx, client, []manifest.Object{Named(last, "the set "+options.ApplySet)}, options)
 	report.Results = append(report.Results, slices.DeleteFunc(end.Results, func(r Result) bool { return r.Action == Unchanged })...)
 	return report, err
+}
+
+// UninstallSet is DeleteSet for a user who has typed the set's name, and is told if there is none.
+func UninstallSet(ctx context.Context, client *api.Client, options Options) (Report, error) {
+	mustExist := options.MustExist
+	options.MustExist = false
+	report, err := DeleteSet(ctx, client, options)
+	if err != nil || len(report.Results) > 0 {
+		return report, err
+	}
+	missing := fmt.Sprintf("the namespace %s has no set %q", client.Namespace, options.ApplySet)
+	if mustExist {
+		return report, errors.New(missing)
+	}
+	report.Warnings = append(report.Warnings, missing)
+	return report, nil
 }
 
 // namespaceGoes reports whether the Namespace of a set's parent, which is a member, may go with the set.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hstage/hstage/pkg/console"
 	"github.com/hstage/hstage/pkg/kube/internal/api"
+	"github.com/hstage/hstage/pkg/kube/internal/fields"
 	"github.com/hstage/hstage/pkg/kube/internal/secret"
 )
 
@@ -20,14 +21,38 @@ func Unified(name string, before, after map[string]any, secrets secret.Values) s
 	return udiff.Unified(name+" (live)", name+" (wanted)", was, now)
 }
 
+// HandEdits is Unified for an object without and with what people have added to it.
+func HandEdits(name string, without, with map[string]any, secrets secret.Values) string {
+	was, now := Sides(without, with, secrets)
+	return udiff.Unified(name+" (wanted)", name+" (with hand edits)", was, now)
+}
+
 // Sides returns both states as YAML. secrets has the values of other objects that this one may repeat.
 func Sides(before, after map[string]any, secrets secret.Values) (was, now string) {
-	if !secret.Is(&api.Object{Object: before}) && !secret.Is(&api.Object{Object: after}) {
-		return render(withoutValues(before, after, " (before)", secrets)), render(withoutValues(after, before, " (after)", secrets))
+	return render(side(before, after, " (before)", secrets)), render(side(after, before, " (after)", secrets))
+}
+
+// YAML shows objects as kubectl does: one by itself, and any other number as a List.
+func YAML(objects []map[string]any, secrets secret.Values) string {
+	items := make([]map[string]any, len(objects))
+	for i, object := range objects {
+		if live := (&api.Object{Object: object}); secret.Is(live) { // or its uid and the like would be masked too
+			object = fields.Content(live, api.Secrets)
+		}
+		items[i] = side(object, nil, "", secrets)
 	}
-	own := secret.Of(&api.Object{Object: before}, &api.Object{Object: after})
-	scrub := func(text string) string { return secrets.InContent(own.InContent(text)) }
-	return render(masked(before, after, " (before)", scrub)), render(masked(after, before, " (after)", scrub))
+	if len(items) == 1 {
+		return render(items[0])
+	}
+	return render(map[string]any{"apiVersion": "v1", "kind": "List", "items": items})
+}
+
+func side(content, other map[string]any, mark string, secrets secret.Values) map[string]any {
+	if !secret.Is(&api.Object{Object: content}) && !secret.Is(&api.Object{Object: other}) {
+		return withoutValues(content, other, mark, secrets)
+	}
+	own := secret.Of(&api.Object{Object: content}, &api.Object{Object: other})
+	return masked(content, other, mark, func(text string) string { return secrets.InContent(own.InContent(text)) })
 }
 
 func render(content map[string]any) string {

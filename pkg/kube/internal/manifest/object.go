@@ -47,6 +47,10 @@ func (d document) flatten(node *yaml.Node, value any) ([]Object, error) {
 		return nil, d.at(node).Errorf("not a Kubernetes object: a mapping with apiVersion, kind and metadata is expected")
 	}
 	kind, _ := content["kind"].(string)
+	// The SOPS operator's own kind is applied in its encrypted form.
+	if sops, _ := content["sops"].(map[string]any); sops["mac"] != nil && kind != "SopsSecret" {
+		return nil, d.at(node).Errorf("this is still encrypted with SOPS; decrypt it first, as in: sops -d FILE | kubectl hstage apply -f -")
+	}
 	listed, hasItems := content["items"]
 	items, isList := listed.([]any)
 	if !strings.HasSuffix(kind, "List") || !hasItems || (!isList && listed != nil) {

@@ -47,6 +47,15 @@ func Of(object *api.Object, resource api.Resource) Status {
 	return customStatus(object, resource)
 }
 
+// ToEnd is Of, but a Pod that still runs is pending.
+func ToEnd(object *api.Object, resource api.Resource) Status {
+	status := Of(object, resource)
+	if resource.GroupKind() == kinds.Pod && status.State == Ready && fields(object.Object).text("status.phase") != "Succeeded" {
+		return Status{Pending, "it is still running"}
+	}
+	return status
+}
+
 // firstUnready returns the first of statuses that is not ready.
 func firstUnready(statuses ...Status) Status {
 	for _, status := range statuses {

@@ -5,7 +5,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -26,13 +29,38 @@ type Subject struct {
 	api.Ref
 	Object *api.Object
 	Status Status
+	ToEnd  bool // a Pod is ready only once it has succeeded
+}
+
+func (s *Subject) rate() Status {
+	if s.ToEnd {
+		return ToEnd(s.Object, s.Resource)
+	}
+	return Of(s.Object, s.Resource)
+}
+
+var count = regexp.MustCompile(`^(\w+): (\d+)/(\d+)`)
+
+// Brief is the reason of the Status, with a count of Pods as in "2/3 ready".
+func (s *Subject) Brief() string {
+	found := count.FindStringSubmatch(s.Status.Reason)
+	if found == nil {
+		return s.Status.Reason
+	}
+	word, status := strings.ToLower(found[1]), fields(s.Object.Object)
+	replicas, _ := status.number("status.readyReplicas")
+	daemons, _ := status.number("status.numberReady")
+	if (word == "available" || word == "replicas") && strconv.FormatInt(replicas+daemons, 10) == found[2] {
+		word = "ready"
+	}
+	return found[2] + "/" + found[3] + " " + word + s.Status.Reason[len(found[0]):]
 }
 
 // Wait polls until every subject is ready, one has failed, or patience runs out. It leaves the last
 // Status in each. progress is told of those that are still pending.
 func Wait(ctx context.Context, client *api.Client, subjects []*Subject, patience time.Duration, progress func([]*Subject)) error {
 	pending := slices.DeleteFunc(slices.Clone(subjects), func(s *Subject) bool {
-		s.Status = Of(s.Object, s.Resource)
+		s.Status = s.rate()
 		return s.Status.State == Ready && check(s) == nil && !mayBeStale(s)
 	})
 	if slices.ContainsFunc(pending, mayBeStale) {
@@ -95,7 +123,7 @@ func (q *inquiry) refresh(subjects []*Subject) error {
 			s.Status = q.vanished(s)
 		default:
 			s.Object = seen[i].Object
-			s.Status = Of(s.Object, s.Resource)
+			s.Status = s.rate()
 			if confirm := check(s); confirm != nil {
 				s.Status = confirm(q, s)
 			} else if s.Status.State != Ready {

@@ -19,6 +19,7 @@ const (
 	ForceConflicts
 	Recursive
 	RerunFailed
+	RestartOnConfig
 	Strategy     // Value, for Kind
 	TakeOverFrom // Value
 	Annotation   // Value, as "name: value"; it is the same for every front end

@@ -8,8 +8,10 @@ import (
 	"encoding/base64"
 	"fmt"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -41,7 +43,9 @@ var Membership = fields.At("metadata", "labels", PartOfLabel)
 type Set struct {
 	api.Ref
 	ID      string
-	Version string // the parent's resourceVersion; empty if it does not exist
+	UID     types.UID // the parent's
+	Version string    // the parent's resourceVersion; empty if it does not exist
+	Changed time.Time // when a run last wrote the parent, as of Read
 	Scope   Scope
 	Run     string           // the latest run that has begun and not ended
 	Pruning sets.Set[string] // the ShortUID of each member that this run may delete
@@ -76,6 +80,9 @@ func (s Set) Label(targets []target.Target) error {
 		if t.ID() == target.IDOf(s.Ref) {
 			return t.Source.Position.Errorf("%s has the name of the ApplySet's parent; give the set another name", t.Ref)
 		}
+		if t.Hook != nil && t.Name == "" { // the next run would prune it, and so have a reason to run it again
+			continue
+		}
 		t.Want.SetLabels(labels.Merge(t.Want.GetLabels(), labels.Set{PartOfLabel: s.ID}))
 	}
 	return nil
@@ -101,14 +108,18 @@ func (s Set) Read(ctx context.Context, client *api.Client) (Set, error) {
 	if err != nil {
 		return s, fmt.Errorf("the ApplySet's parent, %s: %w", s.Ref, err)
 	}
-	parent = cmp.Or(parent, new(api.Object))
+	return s.as(cmp.Or(parent, new(api.Object))), nil
+}
+
+func (s Set) as(parent *api.Object) Set {
 	annotations := parent.GetAnnotations()
 	list := func(name string) sets.Set[string] {
 		return sets.New(strings.Split(annotations[name], ",")...).Delete("")
 	}
 	s.Version, s.Scope = parent.GetResourceVersion(), Scope{list(kindsAnnotation), list(namespacesAnnotation)}
 	s.Run, s.Pruning = annotations[runAnnotation], list(pruningAnnotation)
-	return s, nil
+	s.UID, s.Changed = parent.GetUID(), LastWritten(parent)
+	return s
 }
 
 func (s Set) check(parent *api.Object) error {
@@ -147,6 +158,6 @@ func (s Set) Write(ctx context.Context, client *api.Client, mode api.Mode) (Set,
 	if err != nil {
 		return s, fmt.Errorf("the ApplySet's parent, %s: %w", s.Ref, err)
 	}
-	s.Version = written.GetResourceVersion()
+	s.UID, s.Version = written.GetUID(), written.GetResourceVersion()
 	return s, nil
 }

@@ -32,6 +32,7 @@ type turn struct {
 	options   plan.Options
 	others    plan.Others
 	recreates bool // may begin
+	last      bool // the rest of the wave has had its turn, so a webhook of the input may come up
 }
 
 func (t turn) holds(s plan.Step) bool {
@@ -45,6 +46,11 @@ func (t turn) converge(ctx context.Context, s plan.Step) plan.Step {
 	if ctx.Err() != nil || t.holds(s) {
 		return s
 	}
+	if !t.last && t.others.NeedsDeferred(s) {
+		s.Deferred = true
+		return s
+	}
+	planned := s
 	if s.Provisional || (s.Action == plan.Failed && t.others.ChangedBefore(s)) {
 		s = t.replan(ctx, s)
 	}
@@ -58,12 +64,22 @@ func (t turn) converge(ctx context.Context, s plan.Step) plan.Step {
 			tried = s
 			result, err = carryOut(ctx, t.Env, s, t.options.Wait)
 		}
+		// After a failure the webhook may never serve.
+		definer, awaitsWebhook := t.others.Webhook(s, err)
+		awaitsWebhook = awaitsWebhook && !t.others.Failed()
 		switch sent := s.Action != plan.Failed; {
 		case err == nil, result.Done && result.Changed:
 		case sent && ((plan.Moved(s.Object, err) && replans < maxReplans) || (refusal.Taken(err) && s.Name != "" && replans < maxRetakes)):
 			replans++
 			_ = retry.Sleep(ctx, backoff.Next()) // the next request reports an interrupt
 			continue
+		case awaitsWebhook && !t.last:
+			planned.Provisional, planned.Deferred = true, true
+			return planned
+		case awaitsWebhook:
+			if t.Tell(fmt.Sprintf("the webhook of %s, which has to accept %s", definer.Ref, s.Ref)); backoff.Pause(ctx, t.Timeout) {
+				continue
+			}
 		case backoff.Pause(ctx, t.lag(s, err)):
 			continue
 		}

@@ -34,15 +34,15 @@ func unknown(cause error, format string, args ...any) error {
 	return fmt.Errorf("whether %s %w: %w", fmt.Sprintf(format, args...), ErrUnknown, cause)
 }
 
-// holdsData reports whether deleting an object of this kind destroys what no manifest can bring back.
-func holdsData(o observe.Object) bool {
+// HoldsData reports whether deleting an object of this kind destroys what no manifest can bring back.
+func HoldsData(o observe.Object) bool {
 	return o.Is(kinds.Namespace, kinds.CRD, kinds.PersistentVolume, kinds.PersistentVolumeClaim)
 }
 
 // Data refuses to delete an object that holds data, or that would take a claim with it. deed is
 // "deleting" or "recreating".
 func Data(ctx context.Context, cluster observe.Cluster, o observe.Object, deed string) error {
-	if holdsData(o) {
+	if HoldsData(o) {
 		return dataLoss("%s it would lose what it holds", deed)
 	}
 	if templates := deletedTemplates(o); len(templates) > 0 {
@@ -64,7 +64,7 @@ func Unlisted(ctx context.Context, cluster observe.Cluster, o observe.Object, de
 	}
 	candidates, err := cluster.List(ctx, kind, namespace, "")
 	if apierrors.IsForbidden(err) {
-		if kinds.BuiltIn(o.Group) && !holdsData(o) && len(deletedTemplates(o)) == 0 {
+		if kinds.BuiltIn(o.Group) && !HoldsData(o) && len(deletedTemplates(o)) == 0 {
 			return nil // Kubernetes gives this kind no claims
 		}
 		return dataLoss("%s it may delete a %s, which this user may not list", deed, kind.Kind)

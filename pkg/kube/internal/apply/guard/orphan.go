@@ -85,5 +85,9 @@ func asItsPodsShow(o observe.Object, pods []*api.Object) *api.Object {
 	if restart != "" {
 		_ = unstructured.SetNestedField(set.Object, restart, keep.RestartedAt.Names()...)
 	}
+	newest := slices.MaxFunc(pods, func(a, b *api.Object) int { return a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time) })
+	if tokens := newest.GetAnnotations()[keep.RestartedForAnnotation]; tokens != "" {
+		_ = unstructured.SetNestedField(set.Object, tokens, keep.RestartedFor.Names()...)
+	}
 	return set
 }

@@ -53,7 +53,7 @@ func HowToRecreate(o observe.Object, allowDataLoss bool) remedy.Remedy {
 	if o.Want.GetAnnotations()[strategy.Annotation] != "" { // it beats every option
 		how = remedy.Setting{Option: remedy.Annotation, Value: strategy.Annotation + ": " + how.Value}
 	}
-	if holdsData(o) && !allowDataLoss {
+	if HoldsData(o) && !allowDataLoss {
 		return remedy.Remedy{Settings: []remedy.Setting{how, {Option: remedy.AllowDataLoss}}, Effect: "would recreate it, and lose what it holds"}
 	}
 	return remedy.Remedy{Settings: []remedy.Setting{how}, Effect: "would recreate it"}

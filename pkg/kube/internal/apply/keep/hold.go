@@ -16,16 +16,24 @@ import (
 // RestartAnnotation is how `kubectl rollout restart` restarts Pods.
 const RestartAnnotation = "kubectl.kubernetes.io/restartedAt"
 
+// RestartedForAnnotation is how hstage restarts Pods whose config has changed.
+const RestartedForAnnotation = "hstage/restarted-for"
+
 // Fields that may keep their live value.
 var (
 	Replicas    = fields.At("spec", "replicas")
 	RestartedAt = fields.At("spec", "template", "metadata", "annotations", RestartAnnotation)
+	// Package restart writes these two: the first on a ConfigMap or a Secret, the second on what reads it.
+	Restarts     = fields.At("metadata", "annotations", "hstage/restarts")
+	RestartedFor = fields.At("spec", "template", "metadata", "annotations", RestartedForAnnotation)
 )
 
 // held returns the fields that keep their live value, whatever the manifest says.
 func held(ctx context.Context, cluster observe.Cluster, o observe.Object, owners fields.Owners, options Options) (paths []fields.Path, err error) {
-	if RestartedAt.In(o.Live.Object) && !RestartedAt.In(o.Want.Object) { // dropping it would restart the Pods
-		paths = append(paths, RestartedAt)
+	for _, path := range []fields.Path{RestartedAt, RestartedFor, Restarts} { // dropping one would restart Pods, or forget to
+		if path.In(o.Live.Object) && !path.In(o.Want.Object) {
+			paths = append(paths, path)
+		}
 	}
 	// No run takes an object out of a set unasked, and an object that is never written joins none.
 	set, isMember := applyset.Membership.Value(o.Live.Object)

@@ -29,6 +29,9 @@ func Object(ctx context.Context, cluster observe.Cluster, o observe.Object, opti
 	if o.LeftOut != "" {
 		return Step{Object: o}.Skip(errors.New(o.LeftOut))
 	}
+	if o.Idle() {
+		return noChange(o, Unchanged)
+	}
 	for looks := 1; ; looks++ {
 		s, err := decide(ctx, cluster, o, options)
 		if err == nil {
@@ -80,9 +83,12 @@ func decide(ctx context.Context, cluster observe.Cluster, o observe.Object, opti
 }
 
 func existing(ctx context.Context, cluster observe.Cluster, rules keep.Rules, options Options) (s Step, err error) {
-	if rules.Choice.Strategy == strategy.Nothing {
+	switch {
+	case rules.Choice.Strategy == strategy.Nothing:
 		s, err = leave(ctx, cluster, rules)
-	} else {
+	case rules.Hook != nil:
+		s, err = runHook(ctx, cluster, rules, options)
+	default:
 		s, err = update(ctx, cluster, rules, options)
 	}
 	if err == nil && s.Action != Recreated {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -117,4 +118,25 @@ func setName(ctx context.Context, cluster observe.Cluster, id string, namespaces
 		}
 	}
 	return id
+}
+
+// HandEdits returns the object as the step leaves it, with and without the fields that only people have set
+// and the manifest lacks. Both are nil if there are none.
+func (s Step) HandEdits() (with, without *api.Object) {
+	if s.rules == nil || s.Action == Failed || s.Action == Recreated {
+		return nil, nil
+	}
+	with = cmp.Or(s.After, s.rules.Live)
+	owners := fields.OwnersOf(with)
+	added := fields.Strays(s.rules.Applied, with, owners, func(o fields.Owner, path fields.Path, _ bool) bool {
+		return o.Person() && !o.Mine() && !o.DeployTool() && o.Subresource != "status" && !path.Under(keep.RestartedAt)
+	})
+	if len(added) == 0 {
+		return nil, nil
+	}
+	without = fields.Merge(&api.Object{Object: map[string]any{}}, with, added, owners)
+	if fields.SameContent(with, without, s.Resource) {
+		return nil, nil
+	}
+	return with, without
 }

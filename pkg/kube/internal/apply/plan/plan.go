@@ -12,10 +12,12 @@ import (
 
 	"github.com/hstage/hstage/pkg/kube/internal/apply/applyset"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/guard"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/hook"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/keep"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/observe"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/refusal"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/target"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/wave"
 	"github.com/hstage/hstage/pkg/kube/internal/fields"
 	"github.com/hstage/hstage/pkg/kube/internal/kinds"
 	"github.com/hstage/hstage/pkg/kube/internal/strategy"
@@ -25,18 +27,21 @@ import (
 // Options are the user's choices that bear on a plan.
 type Options struct {
 	keep.Options
-	Namespace      string // the run's
-	AllowDataLoss  bool
-	FailOnConflict bool // instead of taking a field from its owner
-	RerunFailed    bool
-	Wait           bool // so that old Pods have gone by the time of the prune
-	DryRun         bool // so that no create is its own check
+	Namespace       string // the run's
+	AllowDataLoss   bool
+	FailOnConflict  bool // instead of taking a field from its owner
+	RerunFailed     bool
+	RestartOnConfig bool
+	Rollback        bool // so that nothing more is written once a step fails
+	Wait            bool // so that old Pods have gone by the time of the prune
+	DryRun          bool // so that no create is its own check
 }
 
 // Plan is all that a run does. Each stage of a run returns a copy with what it has done.
 type Plan struct {
 	Options
-	Steps    []Step // in the input's order
+	Steps    []Step // in the input's order, and then any second step for an object
+	Hooks    hook.Schedule
 	Set      *applyset.Set
 	Prunes   []Step
 	Rescales map[int]Step // by index in Steps: what follows once an HPA is pruned
@@ -52,24 +57,45 @@ func Make(ctx context.Context, cluster observe.Cluster, seen observe.Snapshot, o
 			p.HPAs.Input = append(p.HPAs.Input, o)
 		}
 	}
-	// What lives in a Namespace or under a CRD that is made anew does not exist, whatever was observed.
 	for _, definitions := range []bool{true, false} {
 		others := p.Others()
 		p.Steps = Each(p.Steps, func(s Step) Step {
 			if (s.Phase == target.Definitions) != definitions {
 				return s
 			}
-			if _, isNew := others.freshParent(s); isNew && s.LeftOut == "" {
-				return creation(observe.Object{Target: s.Target}, s.Want)
-			}
-			return Object(ctx, cluster, s.Object, p.Options)
+			return under(ctx, cluster, others, s.Object, p.Options)
 		})
 	}
 	p.Steps = withProvisional(p)
-	p.Steps = withCheckedCreates(ctx, cluster, p)
 	p.Prunes = prunes(ctx, cluster, p, seen.Leftovers)
+	p, err := withHooks(ctx, cluster, p, seen.Input)
+	if err != nil {
+		return p, err
+	}
+	p.Steps = withRestarts(ctx, cluster, p)
+	p.Steps = withProvisional(p) // for the steps that those two have planned
+	p.Steps = withCheckedCreates(ctx, cluster, p)
 	p.Rescales = rescales(ctx, cluster, p)
 	return p, ctx.Err()
+}
+
+// under is Object, but what lives in a Namespace or under a CRD that is made anew does not exist, whatever was observed.
+func under(ctx context.Context, cluster observe.Cluster, others Others, o observe.Object, options Options) Step {
+	if _, isNew := others.freshParent(Step{Object: o}); isNew && o.LeftOut == "" && !o.Idle() {
+		return creation(observe.Object{Target: o.Target}, o.Want)
+	}
+	return Object(ctx, cluster, o, options)
+}
+
+// Waves returns the waves of the steps, in order.
+func (p Plan) Waves() (waves []wave.Wave) {
+	for _, s := range p.Steps {
+		if !slices.Contains(waves, s.Wave) {
+			waves = append(waves, s.Wave)
+		}
+	}
+	slices.SortFunc(waves, wave.Compare)
+	return waves
 }
 
 // Each returns what f makes of each step. It works on several at once, and a panic fails only its step.
@@ -89,8 +115,10 @@ func Each(steps []Step, f func(Step) Step) []Step {
 func withProvisional(p Plan) []Step {
 	steps, others := slices.Clone(p.Steps), p.Others()
 	for i, s := range steps {
-		if awaited, found := others.Awaited(s, s.Reason); found && failed(s) {
-			steps[i] = unchecked(s, awaited)
+		if failed(s) {
+			if note, found := whyNotValidated(others, s, s.Reason); found {
+				steps[i] = unchecked(s).Note(note)
+			}
 		} else if crd := others.crd(s); crd.Action == Updated && s.Writes() && s.Live != nil {
 			steps[i].Provisional = true
 		}
@@ -99,9 +127,10 @@ func withProvisional(p Plan) []Step {
 }
 
 // withCheckedCreates has the server check the creates that cannot be their own check: all of a dry run's,
-// and those that come after a recreate, which must not begin if one is invalid.
+// and those that come after a recreate or a hook, which must not begin if one is invalid. A run that would be
+// rolled back had better not begin either.
 func withCheckedCreates(ctx context.Context, cluster observe.Cluster, p Plan) []Step {
-	unchecked := target.Admission
+	all, unchecked := p.DryRun || p.Rollback || len(p.Waves()) > 1, target.Admission
 	for _, s := range p.Steps {
 		if s.Action == Recreated {
 			unchecked = min(unchecked, s.Phase)
@@ -109,21 +138,22 @@ func withCheckedCreates(ctx context.Context, cluster observe.Cluster, p Plan) []
 	}
 	others := p.Others()
 	return Each(p.Steps, func(s Step) Step {
-		if s.Action != Created || s.Provisional || (!p.DryRun && s.Phase <= unchecked) {
+		if s.Action != Created || s.Provisional || (!all && s.Phase <= unchecked) {
 			return s
 		}
 		awaited, waits := others.freshParent(s)
+		note := notValidated(awaited)
 		if !waits {
 			err := checkCreate(ctx, cluster, s)
 			if err == nil || (refusal.ControllerBehind(err) && !p.DryRun) {
 				return s
 			}
-			if awaited, waits = others.Awaited(s, err); !waits {
+			if note, waits = whyNotValidated(others, s, err); !waits {
 				return s.Fail(err)
 			}
 		}
 		if p.DryRun {
-			return s.Note(notValidated(awaited))
+			return s.Note(note)
 		}
 		return s
 	})
@@ -138,7 +168,7 @@ func checkCreate(ctx context.Context, cluster observe.Cluster, s Step) error {
 }
 
 // unchecked is the likely step for an object that the server refuses for want of an earlier step.
-func unchecked(s, awaited Step) Step {
+func unchecked(s Step) Step {
 	rules := s.rules
 	switch {
 	case s.Live == nil:
@@ -149,11 +179,23 @@ func unchecked(s, awaited Step) Step {
 		s = change(s.Object, Updated, fields.Merge(s.Want, s.Live, nil, fields.OwnersOf(s.Live)))
 	}
 	s.Provisional, s.rules = true, rules
-	return s.Note(notValidated(awaited))
+	return s
 }
 
 func notValidated(awaited Step) string {
 	return fmt.Sprintf("the server could not validate it before %s is %s", awaited.Ref, awaited.Action)
+}
+
+// whyNotValidated returns the note for a step that the server refuses only for want of another of the run.
+func whyNotValidated(others Others, s Step, err error) (note string, found bool) {
+	if definer, found := others.Webhook(s, err); found {
+		return fmt.Sprintf("the server could not validate it before the webhook of %s serves", definer.Ref), true
+	}
+	awaited, found := others.Awaited(s, err)
+	if !found {
+		awaited, found = others.mayPermit(s, err)
+	}
+	return notValidated(awaited), found
 }
 
 // rescales plans again what a pruned HPA has scaled, since the count is then the manifest's.

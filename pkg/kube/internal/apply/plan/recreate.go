@@ -62,7 +62,7 @@ func unlessItHasFailed(ctx context.Context, cluster observe.Cluster, rules keep.
 
 // failure says how an object that runs once has failed, if it has.
 func failure(o observe.Object) string {
-	if !o.Is(kinds.Job, kinds.Pod) {
+	if !o.RunsOnce() {
 		return ""
 	}
 	if status := ready.Of(o.Live, o.Resource); status.State == ready.Failed {

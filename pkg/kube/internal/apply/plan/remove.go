@@ -1,15 +1,18 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/hstage/hstage/pkg/kube/internal/apply/guard"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/hook"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/observe"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/target"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/write"
@@ -50,7 +53,11 @@ func MakeDelete(ctx context.Context, cluster observe.Cluster, objects []observe.
 		}
 		return s
 	})
-	return Plan{Options: options, Steps: steps}, ctx.Err()
+	records, err := hook.Read(ctx, cluster, objects, options.Namespace)
+	if apierrors.IsForbidden(err) { // this user has written none
+		err = nil
+	}
+	return Plan{Options: options, Steps: steps, Hooks: hook.Schedule{Records: records}}, cmp.Or(ctx.Err(), err)
 }
 
 func deletion(o observe.Object) Step {

@@ -46,6 +46,8 @@ type Step struct {
 
 	// Provisional means that the step depends on another of the run, and is planned again after that.
 	Provisional bool
+	// Deferred means that a webhook of the input has not answered, so the step comes after the rest of its wave.
+	Deferred bool
 	// Done means that the Outcome has happened, and Live is the object afterwards.
 	Done bool
 

@@ -64,7 +64,7 @@ func compare(ctx context.Context, env execute.Env, p plan.Plan) (steps []plan.St
 	steps = slices.Clone(p.Steps)
 	env.StepDone = func() {} // each has been counted
 	for i, s := range p.Steps {
-		if s.Live == nil || s.Action == plan.Skipped {
+		if s.Live == nil || s.Action == plan.Skipped || s.Hook != nil {
 			continue
 		}
 		exists := now[i].Live != nil

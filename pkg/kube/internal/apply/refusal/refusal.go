@@ -54,6 +54,11 @@ func OverQuota(err error) bool {
 	return apierrors.IsForbidden(err) && QuotaFigures.MatchString(err.Error())
 }
 
+// ByPodSecurity reports a refusal by the level that the labels of a Namespace set.
+func ByPodSecurity(err error) bool {
+	return apierrors.IsForbidden(err) && says(err, "violates PodSecurity")
+}
+
 // Taken reports a refusal for want of a quota, a port or an address, which the object itself may hold.
 func Taken(err error) bool { return OverQuota(err) || says(err, "already allocated") }
 
@@ -69,6 +74,24 @@ func Lacks(err error, kind, name string) bool {
 	}
 	return strings.Contains(strings.ToLower(err.Error()), strings.ToLower(kind)) &&
 		(says(err, fmt.Sprintf("%q not found", name)) || says(err, "with name "+name+" was found"))
+}
+
+var unreachedWebhook = regexp.MustCompile(`failed calling webhook "([^"]+)"`)
+
+// UnreachedWebhook returns the name of the webhook that the server could not call, or "".
+func UnreachedWebhook(err error) string {
+	if !apierrors.IsInternalError(err) {
+		return ""
+	}
+	if found := unreachedWebhook.FindStringSubmatch(err.Error()); found != nil {
+		return found[1]
+	}
+	return ""
+}
+
+// UnreachedConversion reports that the server could not call the conversion webhook of an object's CRD.
+func UnreachedConversion(err error) bool {
+	return says(err, "conversion webhook for ") && says(err, "failed: Post ")
 }
 
 // CannotExpand reports that a claim's StorageClass does not let it grow.

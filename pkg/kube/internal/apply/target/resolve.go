@@ -7,6 +7,7 @@ import (
 	"reflect"
 
 	"github.com/hstage/hstage/pkg/kube/internal/api"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/wave"
 	"github.com/hstage/hstage/pkg/kube/internal/kinds"
 	"github.com/hstage/hstage/pkg/kube/internal/manifest"
 	"github.com/hstage/hstage/pkg/kube/internal/strategy"
@@ -18,6 +19,7 @@ type Options struct {
 	Namespace      string // for objects that name none
 	NamespaceGiven bool   // by the user, so that naming another is an error
 	ToDelete       bool   // any version of a kind will do, and a custom kind may have gone
+	NoHooks        bool
 }
 
 // Resolve returns the targets in the input's order, or all that is wrong with the input.
@@ -40,6 +42,7 @@ func Resolve(catalog *api.Catalog, objects []manifest.Object, options Options) (
 			errs = append(errs, t.Source.Position.Errorf("%s is also defined, differently, at %s", t.Ref, targets[twin].Source.Position))
 		}
 	}
+	definitionsFirst(targets)
 	return targets, errors.Join(errs...)
 }
 
@@ -48,10 +51,16 @@ func resolve(known kindList, source *manifest.Object, options Options) (Target, 
 	annotations := source.GetAnnotations()
 	t, err := known.locate(source.GroupVersionKind(), source.GetNamespace() != "")
 	versions := known.catalog.Versions(t.GroupKind())
+	hook, leftOut := wave.HookOf(annotations)
+	if hook != nil && options.NoHooks {
+		hook, leftOut = nil, "it is a hook, and this run skips hooks"
+	}
 	switch {
 	case !options.ToDelete:
-		if t.LeftOut = otherHook(annotations); t.LeftOut != "" {
+		if t.LeftOut = leftOut; t.LeftOut != "" {
 			err = nil
+		} else if err == nil {
+			t.Wave.Number, err = wave.Number(annotations)
 		}
 	case !t.Served && len(versions) > 0:
 		t.Resource, t.Served, err = versions[0], true, nil
@@ -75,5 +84,9 @@ func resolve(known kindList, source *manifest.Object, options Options) (Target, 
 	t.Choice = options.Policy.For(t.GroupKind(), annotations[strategy.Annotation], func(name string) bool {
 		return known.catalog.Called(t.Resource, name)
 	})
-	return t, nil
+	if options.ToDelete {
+		t.Hook = hook
+		return t, nil
+	}
+	return t.asHook(hook), nil
 }

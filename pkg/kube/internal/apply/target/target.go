@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/hstage/hstage/pkg/kube/internal/api"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/wave"
 	"github.com/hstage/hstage/pkg/kube/internal/kinds"
 	"github.com/hstage/hstage/pkg/kube/internal/manifest"
 	"github.com/hstage/hstage/pkg/kube/internal/strategy"
@@ -21,9 +22,12 @@ type Target struct {
 	Want    *api.Object
 	Choice  strategy.Choice
 	Phase   Phase
-	Served  bool   // the cluster had its resource when the run began
-	LeftOut string // why it is not to be applied, if so
-	Err     error  // why its live state is unknown
+	Wave    wave.Wave
+	Hook    *wave.Hook // nil for any other object
+	Run     *wave.Run  // set by the plan, for a hook that runs
+	Served  bool       // the cluster had its resource when the run began
+	LeftOut string     // why it is not to be applied, if so
+	Err     error      // why its live state is unknown
 }
 
 // ID tells objects apart, whatever their version.

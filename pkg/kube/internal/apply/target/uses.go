@@ -15,6 +15,7 @@ import (
 type Use struct {
 	ID
 	Optional bool // its Pods start without it
+	ByNode   bool // the node reads it, to pull an image or mount a volume
 }
 
 // referenceKeys tells what a key in a spec refers to. Its value is a name, an entry with a name, or a
@@ -63,7 +64,7 @@ func Uses(object *api.Object) []Use {
 			if namespace = cmp.Or(namespace, object.GetNamespace()); slices.Contains(clusterWide, kind) {
 				namespace = ""
 			}
-			uses = append(uses, Use{ID{kind, namespace, name}, optional})
+			uses = append(uses, Use{ID{kind, namespace, name}, optional, key == "imagePullSecrets" || key == "nodePublishSecretRef"})
 		}
 	}
 	for _, key := range []string{"spec", "imagePullSecrets"} {

@@ -45,6 +45,7 @@ func (w Waiter) AllGone(ctx context.Context, steps []plan.Step, deadline time.Ti
 			going = append(going, &steps[i])
 		}
 	}
+	told := false
 	gone, err := api.Poll(ctx, time.Until(deadline), func() (bool, error) {
 		refs := make([]api.Ref, len(going))
 		for i, s := range going {
@@ -58,8 +59,13 @@ func (w Waiter) AllGone(ctx context.Context, steps []plan.Step, deadline time.Ti
 				s.Live = nil
 			}
 		}
-		if going = slices.DeleteFunc(going, func(s *plan.Step) bool { return s.Live == nil }); len(going) > 0 {
-			w.Tell(fmt.Sprintf("%s%s to go: %s", going[0].Ref, andMore(len(going)-1), Holder(going[0].Live)))
+		going = slices.DeleteFunc(going, func(s *plan.Step) bool { return s.Live == nil })
+		if told = told || len(going) > 0; told {
+			var all []Unready
+			for _, s := range going {
+				all = append(all, Unready{Name: s.String(), Reason: Holder(s.Live), ToGo: true})
+			}
+			w.TellEach(all)
 		}
 		return len(going) == 0, err
 	})

@@ -22,7 +22,18 @@ type Waiter struct {
 	Client  *api.Client
 	Timeout time.Duration
 	Tell    func(what string) // it is waiting for
+	// TellEach gets the objects of a wait that are not there yet, whenever they have been read.
+	TellEach func([]Unready)
 }
+
+// Unready is an object that is waited for.
+type Unready struct {
+	Name, Reason string
+	ToGo         bool // it is being deleted
+}
+
+// ErrHopeless is in the error of an object that has failed, and did not only take too long.
+var ErrHopeless = errors.New("it will not become ready")
 
 // Established waits until the server serves the kind that a CRD defines.
 func (w Waiter) Established(ctx context.Context, crd observe.Object) error {
@@ -43,20 +54,32 @@ func (w Waiter) Established(ctx context.Context, crd observe.Object) error {
 	return err
 }
 
-// Ready waits for the objects of all the steps, and fails those that do not get there.
-func (w Waiter) Ready(ctx context.Context, steps []plan.Step) ([]plan.Step, error) {
+// Ready waits for the objects of the chosen steps, and fails those that do not get there.
+func (w Waiter) Ready(ctx context.Context, steps []plan.Step, chosen func(plan.Step) bool) ([]plan.Step, error) {
 	steps = slices.Clone(steps)
 	var awaited []*plan.Step
 	var subjects []*ready.Subject
 	for i, s := range steps {
-		if s.Live != nil {
-			awaited, subjects = append(awaited, &steps[i]), append(subjects, &ready.Subject{Ref: s.Ref, Object: s.Live})
+		if s.Live != nil && chosen(s) {
+			awaited, subjects = append(awaited, &steps[i]), append(subjects, &ready.Subject{Ref: s.Ref, Object: s.Live, ToEnd: s.Hook != nil})
 		}
 	}
-	if err := ready.Wait(ctx, w.Client, subjects, w.Timeout, func(pending []*ready.Subject) {
-		w.Tell(fmt.Sprintf("%s%s: %s", pending[0].Ref, andMore(len(pending)-1), pending[0].Status.Reason))
-	}); err != nil {
+	told := false
+	tell := func(subjects []*ready.Subject) {
+		var all []Unready
+		for _, s := range subjects {
+			if s.Status.State != ready.Ready {
+				all = append(all, Unready{Name: s.String(), Reason: s.Brief()})
+			}
+		}
+		told = true
+		w.TellEach(all)
+	}
+	if err := ready.Wait(ctx, w.Client, subjects, w.Timeout, tell); err != nil {
 		return steps, err
+	}
+	if told && !slices.ContainsFunc(subjects, func(s *ready.Subject) bool { return s.Status.State != ready.Ready }) {
+		tell(subjects)
 	}
 	cutShort := slices.ContainsFunc(subjects, func(s *ready.Subject) bool { return s.Status.State == ready.Failed })
 	for i, s := range awaited {
@@ -64,7 +87,7 @@ func (w Waiter) Ready(ctx context.Context, steps []plan.Step) ([]plan.Step, erro
 		case status.State == ready.Ready:
 			*s = s.Note(status.Reason)
 		case status.State == ready.Failed:
-			*s = s.Fail(errors.New("it will not become ready: " + status.Reason))
+			*s = s.Fail(fmt.Errorf("%w: %s", ErrHopeless, status.Reason))
 		case cutShort:
 			*s = s.Note("not ready yet: " + status.Reason)
 		default:
@@ -72,11 +95,4 @@ func (w Waiter) Ready(ctx context.Context, steps []plan.Step) ([]plan.Step, erro
 		}
 	}
 	return steps, nil
-}
-
-func andMore(count int) string {
-	if count == 0 {
-		return ""
-	}
-	return fmt.Sprintf(" and %d more", count)
 }

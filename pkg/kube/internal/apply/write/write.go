@@ -31,7 +31,7 @@ type Apply struct {
 }
 
 func (a Apply) Send(ctx context.Context, client *api.Client, mode api.Mode) (*api.Object, error) {
-	return withoutRefusedNulls(a.Body, func(body *api.Object) (*api.Object, error) { return client.Apply(ctx, a.Ref, body, mode) })
+	return withoutRefusedNulls(client, a.Body, func(body *api.Object) (*api.Object, error) { return client.Apply(ctx, a.Ref, body, mode) })
 }
 
 // Post is a plain create, which fails if the object exists.
@@ -41,7 +41,7 @@ type Post struct {
 }
 
 func (p Post) Send(ctx context.Context, client *api.Client, mode api.Mode) (*api.Object, error) {
-	return withoutRefusedNulls(p.Body, func(body *api.Object) (*api.Object, error) { return client.Create(ctx, p.Ref, body, mode) })
+	return withoutRefusedNulls(client, p.Body, func(body *api.Object) (*api.Object, error) { return client.Create(ctx, p.Ref, body, mode) })
 }
 
 // Create uses server-side apply where it can, which makes the fields ours from the start.
@@ -88,7 +88,7 @@ type patchOperation struct {
 
 func (o Overwrite) Send(ctx context.Context, client *api.Client, mode api.Mode) (*api.Object, error) {
 	pointer := func(key string) string { return "/" + strings.NewReplacer("~", "~0", "/", "~1").Replace(key) }
-	return withoutRefusedNulls(o.Body, func(body *api.Object) (*api.Object, error) {
+	return withoutRefusedNulls(client, o.Body, func(body *api.Object) (*api.Object, error) {
 		var patch []patchOperation
 		for _, key := range slices.Sorted(maps.Keys(body.Object)) {
 			patch = append(patch, patchOperation{"add", pointer(key), body.Object[key]})

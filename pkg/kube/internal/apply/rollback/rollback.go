@@ -1,0 +1,131 @@
+// Package rollback undoes what a failed run has done. It works from that run's plan, and stores nothing.
+package rollback
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hstage/hstage/pkg/kube/internal/api"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/execute"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/guard"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/observe"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/plan"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/prune"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/target"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/write"
+	"github.com/hstage/hstage/pkg/kube/internal/fields"
+	"github.com/hstage/hstage/pkg/parallel"
+)
+
+// Outcomes has an entry for each object that the run had changed: nil, or why that was not undone.
+type Outcomes map[target.ID]error
+
+// Run first puts back what was there, in the order of applying, so that Pods start with their old config.
+// Then it removes what is new, in the order of deleting. madeSet means that the run has created its set.
+func Run(ctx context.Context, env execute.Env, p plan.Plan, madeSet bool) (Outcomes, error) {
+	steps, outcomes := changes(p), Outcomes{}
+	errs := make([]error, len(steps))
+	each := func(phase target.Phase, isNew bool) {
+		cluster := observe.NewCluster(env.Client)
+		_ = parallel.Each(steps, parallel.Requests, func(i int, s plan.Step) error { // each error has its place
+			switch {
+			case s.Phase != phase || (s.Before == nil) != isNew:
+			case p.Overtaken:
+				errs[i] = prune.ErrOvertaken
+			default:
+				errs[i] = parallel.Safely(func() error { return undo(ctx, env, cluster, s) })
+			}
+			return nil
+		})
+	}
+	for _, phase := range target.Phases {
+		each(phase, false)
+	}
+	for _, phase := range slices.Backward(target.Phases) {
+		each(phase, true)
+	}
+	hooksAreOwed := p.Overtaken
+	for i, s := range steps {
+		outcomes[s.ID()] = errs[i]
+		hooksAreOwed = hooksAreOwed || (errs[i] != nil && s.Hook == nil && s.Phase != target.Definitions)
+	}
+	if hooksAreOwed { // for a change that stays
+		return outcomes, nil
+	}
+	err := p.Hooks.Records.New().Delete(ctx, env.Client)
+	if err == nil && madeSet && p.Set.UID != "" && outcomes.Complete() {
+		if _, err = (write.Delete{Ref: p.Set.Ref, UID: p.Set.UID}).Send(ctx, env.Client, api.ForReal); err != nil {
+			err = fmt.Errorf("the ApplySet's parent, %s: not rolled back: %w", p.Set.Ref, err)
+		}
+	}
+	return outcomes, err
+}
+
+// Complete reports whether all was undone.
+func (o Outcomes) Complete() bool {
+	for _, err := range o {
+		if err != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// changes returns one step for each object that has changed, from its first state to its last.
+func changes(p plan.Plan) (steps []plan.Step) {
+	index := map[target.ID]int{}
+	for _, s := range slices.Concat(p.Steps, p.Prunes) {
+		if i, twice := index[s.ID()]; s.Done && s.Changed && twice {
+			s.Before = steps[i].Before
+			steps[i] = s
+		} else if s.Done && s.Changed {
+			index[s.ID()], steps = len(steps), append(steps, s)
+		}
+	}
+	return steps
+}
+
+func undo(ctx context.Context, env execute.Env, cluster observe.Cluster, s plan.Step) error {
+	switch {
+	case s.Name == "":
+		return errors.New("the server has not told its name")
+	case s.RunsOnce() && s.Run != nil:
+		return errors.New("what a hook has done cannot be undone")
+	}
+	now := s.Object
+	var err error
+	if now.Live, err = cluster.Get(ctx, s.Ref); err != nil {
+		return err
+	}
+	if now.Live != nil && s.Live != nil && s.Live != s.Before && !now.Terminating() &&
+		(now.Live.GetUID() != s.Live.GetUID() || fields.Reapplied(s.Live, now.Live)) {
+		return errors.New("another run has changed it since")
+	}
+	switch {
+	case s.Before == nil:
+		return remove(ctx, env, cluster, now)
+	case now.Live != nil && now.Live.GetUID() == s.Before.GetUID() && !now.Terminating():
+		return revert(ctx, env.Client, s)
+	default:
+		return restore(ctx, env, cluster, now, s.Before)
+	}
+}
+
+func remove(ctx context.Context, env execute.Env, cluster observe.Cluster, o observe.Object) error {
+	if o.Live == nil {
+		return nil
+	}
+	if err := guard.Annotated(o); err != nil {
+		return err
+	}
+	if err := guard.Data(ctx, cluster, o, "deleting"); err != nil {
+		return err
+	}
+	left, err := write.Delete{Ref: o.Ref, UID: o.Live.GetUID()}.Send(ctx, env.Client, api.ForReal)
+	if err != nil {
+		return err
+	}
+	return env.Gone(ctx, o.Ref, left, env.Timeout) // its operator may be next
+}
