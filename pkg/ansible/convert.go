@@ -17,7 +17,7 @@ func convert(value any, to Type) (any, error) {
 	case Str:
 		return Text(value), nil
 	case Path:
-		return expandPath(Text(value)), nil
+		return ExpandPath(Text(value)), nil
 	case Bool:
 		return toBool(value)
 	case Int:
@@ -157,8 +157,8 @@ func parsePairs(text string) (map[string]any, error) {
 
 var variable = regexp.MustCompile(`\$(\w+|\{[^}]*\})`)
 
-// expandPath leaves unset variables as they are, like Python.
-func expandPath(path string) string {
+// ExpandPath does what the type Path does. It leaves unset variables as they are, like Python.
+func ExpandPath(path string) string {
 	path = variable.ReplaceAllStringFunc(path, func(ref string) string {
 		if value, ok := os.LookupEnv(strings.Trim(ref, "${}")); ok {
 			return value

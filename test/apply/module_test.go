@@ -2,10 +2,13 @@ package apply_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"strings"
 	"testing"
+
+	"sigs.k8s.io/yaml"
 
 	"github.com/hstage/hstage/test/bed"
 )
@@ -35,14 +38,18 @@ func TestKubeSetupNamesABadArgument(t *testing.T) {
 	u := newUser(t)
 	u.given(job("image: v1", ""))
 	for args, want := range map[string]string{
-		`{}`:                                  "missing required arguments: file",
-		`{"file": "a", "definition": "b"}`:    "parameters are mutually exclusive: file|definition",
-		`{"file": "missing.yaml"}`:            "missing.yaml: ",
-		`{"definition": []}`:                  "no objects in definition",
-		`{"definition": ["", {"kind": "A"}]}`: "definition[1]: the A has no apiVersion",
-		`{"file": "a", "strategy": "x"}`:      "value of strategy must be one of",
-		`{"file": "a", "timeout": "soon"}`:    "timeout must be seconds or a duration",
-		`{"file": "a", "prune": "yes"}`:       "prune: true and applyset go together",
+		`{}`:                               "missing required arguments: file",
+		`{"file": "a", "definition": "b"}`: "parameters are mutually exclusive: file|definition",
+		`{"file": "missing.yaml"}`:         "missing.yaml: ",
+		`{"file": [{"kind": "A"}]}`:        "file must be a path or a URL, or a list of these",
+		`{"template": "a.j2"}`:             "template is rendered by the collection",
+		`{"file": "a", "kubeconfig": {"token": "marker"}}`:             "kubeconfig must be the path of a kubeconfig, not its content",
+		`{"file": "a", "context": "a", "kubectl_opts": "--context=b"}`: `context is "a", but kubectl_opts says "b"`,
+		`{"definition": []}`:                                                 "no objects in definition",
+		`{"definition": ["", {"kind": "A"}]}`:                                "definition[1]: the A has no apiVersion",
+		`{"file": "a", "strategy": "x"}`:                                     "value of strategy must be one of",
+		`{"file": "a", "timeout": "soon"}`:                                   "timeout must be seconds or a duration",
+		`{"file": "a", "prune": "yes"}`:                                      "prune: true and applyset go together",
 		`{"file": "a", "kubectl_opts": "--token=marker; touch made"}`:        "a word that is no flag",
 		`{"file": "a", "kubectl_opts": "--force"}`:                           "connection flags only, such as --context=live: unknown flag: --force",
 		`{"file": "a", "kubectl_opts": "-n a", "namespace": "b"}`:            `namespace is "b", but kubectl_opts says "a"`,
@@ -116,4 +123,35 @@ func TestKubeSetupWarnsOfWhatItSkips(t *testing.T) {
 	u.given(manifests("a"))
 	const reason = " was skipped: differs from the manifest, and create_or_nothing leaves it."
 	bed.Equal(t, "the result", u.kubeSetup(manifests("b"), nil), taskResult{Warnings: []string{"ConfigMap " + u.ns + "/c" + reason, "Event " + u.ns + "/e" + reason}})
+}
+
+func TestKubeSetupHasAnOptionForEachFlag(t *testing.T) {
+	u := newUser(t)
+	with := func(definition, options string) taskResult {
+		args := map[string]any{"strategy": "auto"}
+		bed.Must(t, yaml.Unmarshal([]byte("{"+options+"}"), &args))
+		return u.kubeSetup(definition, args)
+	}
+	const set = "prune: true, applyset: shop, "
+	with(docs(readers("a: x", "marker"), helmHook(preHook, task("migrate", "slow"))), set+"no_hooks: true")
+	u.has("jobs", "{.items[*].metadata.name}", "")
+	u.contains(with(readers("a: z", "marker"), set+"rollback_on_failure: true, wait_timeout: 0.1").Msg, "the run was rolled back")
+	with(readers("a: z", "marker"), set+"restart_on_config: true")
+	bed.Equal(t, "whether the Deployment has restarted", u.get("deploy/web", restartedFor) != "", true)
+	u.kubectl("label", "cm/flags", "by=hand")
+	u.contains(fmt.Sprint(with(readers("a: z", "marker"), "hand_edits: true, _ansible_diff: true").Diff), "by: hand")
+	u.contains(with(readers("a: z", "marker"), set+"selector: a=b").Msg, "do not go with applyset")
+
+	chosen := withMetadata(object("v1", "ConfigMap", "chosen", "dta: {}, data: {a: b}"), "labels: {a: b}")
+	u.contains(with(chosen, "validate: {fail_on_error: true}").Msg, "unknown field dta")
+	result := with(docs(chosen, configMap("other", "")), "label_selectors: [a=b], field_manager: ci, validate: warn, apply: true")
+	u.contains(fmt.Sprint(result.Warnings), `unknown field "dta"`)
+	u.has("cm/chosen", "{.metadata.managedFields[*].manager}", "ci")
+	u.contains(with(configMap("chosen", "a: c"), "force_conflicts: false").Msg, "conflict over data.a with ci; overwrite: true lets the manifest win")
+	u.contains(with(configMap("other", ""), "state: absent, ignore_not_found: false").Msg, "it does not exist")
+
+	u.pod("app=web")
+	bed.Equal(t, "deleting the set", with("", "state: absent, applyset: shop, definition: null, cascade: orphan, grace_period: 5").Failed, false)
+	u.await("deploy", "{.items[*].metadata.name}", "")
+	u.contains(u.get("rs", "{.items[*].metadata.name}"), "web-")
 }

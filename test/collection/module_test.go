@@ -52,6 +52,19 @@ func TestKubeSetupFindsFilesAsCopyDoes(t *testing.T) {
 	})
 }
 
+func TestATaskOfKubernetesCoreMovesOver(t *testing.T) {
+	onBothCores(t, func(t *testing.T, s *stage) {
+		t.Helper()
+		s.withCluster()
+		s.Link("own config", filepath.Join(s.Home, "kubeconfig"))
+		s.play("k8s.yml")
+		bed.Equal(t, "ConfigMaps", s.configMaps(), map[string]string{
+			"plain": "a template {{ unrendered }}", "brackets": "a template", "namesake": "the playbook's files", "vaulted": "the vault",
+			"nested": "a subfolder", "built-nested": "a subfolder",
+		})
+	})
+}
+
 func TestBinaryThatCannotRun(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, "")

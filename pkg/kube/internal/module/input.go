@@ -15,13 +15,20 @@ import (
 
 func load(ctx context.Context, task *ansible.Task) ([]manifest.Object, error) {
 	args := task.Args
-	switch file := args.String("file"); {
-	case file != "" && args.Given("definition"):
+	files, err := paths(args.Raw("file"))
+	switch kustomize := args.String("kustomize"); {
+	case err != nil:
+		return nil, err
+	case args.Given("template"):
+		return nil, errors.New("template is rendered by the collection, so name the module hstage.hcloud.kube_setup, or give definition a template lookup")
+	case len(files) > 0 && args.Given("definition"):
 		return nil, errors.New("parameters are mutually exclusive: file|definition")
-	case file != "":
-		return manifest.Load(ctx, manifest.Input{Paths: []string{file}, Stdin: strings.NewReader("")})
+	case kustomize != "" && args.Given("definition"):
+		return nil, errors.New("parameters are mutually exclusive: kustomize|definition")
+	case len(files) > 0 || kustomize != "":
+		return manifest.Load(ctx, manifest.Input{Paths: files, Recursive: args.Bool("recursive"), Kustomize: kustomize, Stdin: strings.NewReader("")})
 	case !args.Given("definition"):
-		return nil, errors.New("missing required arguments: file (or definition)")
+		return nil, errors.New("missing required arguments: file (or definition, template or kustomize)")
 	}
 	if hasBooleanKey(args.Raw("definition")) {
 		task.Warn(`definition has a key "true" or "false", which is what YAML makes of a bare on, off, yes or no; quote such a key`)
@@ -35,6 +42,22 @@ func load(ctx context.Context, task *ansible.Task) ([]manifest.Object, error) {
 		err = errors.New("no objects in definition")
 	}
 	return objects, err
+}
+
+// paths reads file. It is no list option, since Ansible would split one path or URL at its commas.
+func paths(file any) (all []string, _ error) {
+	items, isList := file.([]any)
+	if !isList && file != nil && file != "" {
+		items = []any{file}
+	}
+	for _, item := range items {
+		switch item.(type) {
+		case nil, []any, map[string]any:
+			return nil, errors.New("file must be a path or a URL, or a list of these; objects go under definition")
+		}
+		all = append(all, ansible.ExpandPath(ansible.Text(item)))
+	}
+	return all, nil
 }
 
 func addDefinition(parser *manifest.Parser, name string, value any) error {

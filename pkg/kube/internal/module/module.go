@@ -51,6 +51,12 @@ func run(ctx context.Context, task *ansible.Task) (apply.Report, error) {
 	if err != nil {
 		return apply.Report{}, err
 	}
+	if client.Settings, err = settings(task.Args); err != nil {
+		return apply.Report{}, err
+	}
+	if deletesSet(task.Args) {
+		return apply.UninstallSet(ctx, client, options)
+	}
 	objects, err := load(ctx, task)
 	if err != nil {
 		return apply.Report{}, err
@@ -86,7 +92,7 @@ func result(task *ansible.Task, report apply.Report, failed bool) ansible.Result
 		}
 		if r.Source != nil {
 			meta[i].Namespace = orNull(r.Source.GetNamespace())
-			if task.Args.Given("file") {
+			if !task.Args.Given("definition") {
 				meta[i].File = &r.Source.Position.File
 			}
 		}
@@ -96,6 +102,13 @@ func result(task *ansible.Task, report apply.Report, failed bool) ansible.Result
 		if task.Diff && r.Changed {
 			before, after := diff.Sides(r.Before, r.After, report.Secrets)
 			diffs = append(diffs, ansible.Diff{Before: before, After: after, BeforeHeader: console.Line(r.String()), AfterHeader: console.Line(meta[i].Response)})
+		}
+		if !task.Diff || !task.Args.Bool("hand_edits") {
+			continue
+		}
+		if with, without := r.HandEdits(); with != nil {
+			before, after := diff.Sides(without, with, report.Secrets)
+			diffs = append(diffs, ansible.Diff{Before: before, After: after, BeforeHeader: console.Line(r.String()), AfterHeader: "with hand edits, which an apply leaves"})
 		}
 	}
 	return ansible.Result{Changed: report.Changed(), Fields: map[string]any{"meta": meta}, Diffs: diffs}

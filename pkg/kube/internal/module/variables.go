@@ -45,7 +45,7 @@ func readVariables(task *ansible.Task, flags *pflag.FlagSet) (variables, error) 
 	// The login and the CA that come with a host are that host's, and must reach no other.
 	hostBeaten := otherCluster && !given("server") && lookup("HOST", "SERVER") != ""
 	if hostBeaten {
-		task.Warn("kubectl_opts chooses the cluster, so " + prefix + "HOST and the login and CA that go with it are not used")
+		task.Warn("the task chooses the cluster, so " + prefix + "HOST and the login and CA that go with it are not used")
 	}
 	otherLogin := hostBeaten || given("user", "token", "client-certificate", "client-key")
 	otherTLS := hostBeaten || given("insecure-skip-tls-verify", "certificate-authority")

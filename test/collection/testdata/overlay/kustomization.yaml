@@ -1,0 +1,2 @@
+namePrefix: built-
+resources: [config.yaml]
