@@ -1,0 +1,42 @@
+//go:build unix
+
+package stage_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/hstage/hstage/test/bed"
+	"github.com/hstage/hstage/test/bed/cluster"
+)
+
+const release = `{apiVersion: v1, kind: Secret, metadata: {name: database}, stringData: {password: first-password}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: hook, annotations: {helm.sh/hook: "pre-install,pre-upgrade"}}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec: {containers: [{name: web, image: web, envFrom: [{secretRef: {name: database}}]}]}
+`
+
+func TestAStageRestartsOnConfigAndRunsItsHooksAgain(t *testing.T) {
+	o := newOperator(t, cluster.NewWithoutControllers, "stage: dev\nkubernetes: {context: dev, manifests: [release.yaml]}\n")
+	o.Write("release.yaml", release)
+	o.run(0, "up --yes")
+	o.run(0, "up --detailed-exitcode")
+
+	o.Write("release.yaml", strings.Replace(release, "first-", "guessed-", 1))
+	guessed := o.json(0, "plan").Plan
+	o.Write("release.yaml", strings.Replace(release, "first-", "second-", 1))
+	bed.Mentions(t, o.run(0, "plan").Stdout, "restarted for Secret default/database", "recreate ConfigMap default/hook")
+	o.run(0, "up --expect "+guessed) // the id is the same for any value, and no --allow-delete is needed
+
+	web := must(o.Typed.AppsV1().Deployments("default").Get(t.Context(), "web", get))
+	bed.Equal(t, "the Deployment's generation", web.Generation, 2)
+	o.run(0, "up --detailed-exitcode")
+}
