@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -19,6 +20,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/hstage/hstage/test/bed"
+	"github.com/hstage/hstage/test/bed/cluster"
 )
 
 type dice struct{ *rand.Rand }
@@ -121,6 +123,9 @@ func TestACustomObjectIsExactlyItsManifest(t *testing.T) {
 		u.given(crd("properties: {theirs: {type: string}, allow: "+set+", limits: "+text+", args: {type: array, items: {type: string}}, "+
 			"rules: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name], items: {type: object, required: [name], "+
 			"properties: {name: {type: string}, allow: "+set+", limits: "+text+"}}}}", ""))
+		cluster.Eventually(u.t, "the schema, which a reader needs, to be published", func() bool {
+			return strings.Contains(u.shell.Run("kubectl", "get", "--raw", "/openapi/v3/apis/"+u.ns+".example.com/v1").Stdout, "theirs")
+		})
 		w := walk{u, u.cluster.Dynamic.Resource(schema.GroupVersionResource{Group: u.ns + ".example.com", Version: "v1", Resource: "widgets"}).Namespace(u.ns), u.asReader()}
 		parts := func(more ...string) string {
 			return d.some(append(more, "allow: ["+d.some("a", "b")+"]", "limits: {"+d.some("a: x", "b: x")+"}")...)
