@@ -57,7 +57,7 @@ func downExpired(command *cobra.Command, s *streams, flags *stageFlags) error {
 			err = runOnFile(command, stageOutput{s, flags.output, &document.Stages}, r.flagsForOne(), f)
 		}
 		if err != nil && !errors.Is(err, errChanged) {
-			errs = append(errs, fmt.Errorf("stage %s: %r", name, err))
+			errs = append(errs, fmt.Errorf("stage %s: %w", name, err))
 		}
 	}
 	err, document.Changed = errors.Join(errs...), slices.ContainsFunc(document.Stages, func(d stageDocument) bool { return d.Changed })

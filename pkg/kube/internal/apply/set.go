@@ -57,8 +57,9 @@ func withNamespace(ctx context.Context, client *api.Client, objects []manifest.O
 
 // DeleteSet prunes all members of Options.ApplySet, and then deletes its parent, unless a member stays.
 func DeleteSet(ctx context.Context, client *api.Client, options Options) (Report, error) {
-	options.MakeNamespace = false
-	report, err := Run(ctx, client, nil, options)
+	pruning := options
+	pruning.MakeNamespace = false
+	report, err := Run(ctx, client, nil, pruning)
 	if err != nil {
 		return report, err
 	}
@@ -67,18 +68,22 @@ func DeleteSet(ctx context.Context, client *api.Client, options Options) (Report
 	if slices.ContainsFunc(report.Results, func(r Result) bool { return r.Action == Skipped && !isHome(r) }) {
 		return report, nil
 	}
-	last := parent
+	last := []api.Ref{parent}
 	if slices.ContainsFunc(report.Results, isHome) { // no prune takes it, as it holds the parent
 		if goes, err := namespaceGoes(ctx, client, home, options); err != nil {
 			return report, err
-		} else if goes {
-			last, report.Results = home, slices.DeleteFunc(report.Results, isHome)
+		} else if goes { // first, since only the parent shows that it is a member
+			last, report.Results = []api.Ref{home, parent}, slices.DeleteFunc(report.Results, isHome)
 			options.AllowDataLoss = true // namespaceGoes has checked
 		}
 	}
-	end, err := Delete(ctx, client, []manifest.Object{Named(last, "the set "+options.ApplySet)}, options)
-	report.Results = append(report.Results, slices.DeleteFunc(end.Results, func(r Result) bool { return r.Action == Unchanged })...)
-	return report, err
+	for _, ref := range last {
+		end, err := Delete(ctx, client, []manifest.Object{Named(ref, "the set "+options.ApplySet)}, options)
+		if report.Results = append(report.Results, slices.DeleteFunc(end.Results, func(r Result) bool { return r.Action == Unchanged })...); err != nil {
+			return report, err
+		}
+	}
+	return report, nil
 }
 
 // UninstallSet is DeleteSet for a user who has typed the set's name, and is told if there is none.
@@ -106,11 +111,12 @@ func namespaceGoes(ctx context.Context, client *api.Client, home api.Ref, option
 	namespace := observe.Object{Live: live}
 	namespace.Ref = home
 	parents, err := client.List(ctx, api.Secrets.In(home.Name, ""), url.Values{"labelSelector": {applyset.IDLabel}})
+	madeForSet := live.GetAnnotations()[madeForAnnotation] == options.ApplySet
 	switch {
-	case err != nil, len(parents) > 1, guard.Annotated(namespace) != nil:
+	case err != nil, len(parents) > 1, guard.Annotated(namespace) != nil, options.MakeNamespace && !madeForSet:
 		return false, err
 	case options.AllowDataLoss:
 		return true, nil
 	}
-	return live.GetAnnotations()[madeForAnnotation] == options.ApplySet && guard.Unlisted(ctx, observe.NewCluster(client), namespace, "deleting", nil) == nil, nil
+	return madeForSet && guard.Unlisted(ctx, observe.NewCluster(client), namespace, "deleting", nil) == nil, nil
 }
