@@ -17,7 +17,7 @@ func (p *Plan) planExpiry() {
 	own := slices.DeleteFunc(owner.Entries(s.view), func(e *hetzner.Entry) bool { return !s.owns(e) })
 	differs := len(own) > 0 && expiry.Of(own).TTL != time.Duration(s.file.TTL)
 	if p.marksExpiry = !s.Down && s.Replace == nil && (differs || p.Changed && s.file.TTL > 0); p.marksExpiry {
-		p.Report.ChangeExpiry(expiry.Planned(time.Duration(s.file.TTL)))
+		p.ChangeExpiry(expiry.Planned(time.Duration(s.file.TTL)))
 	}
 }
 

@@ -145,7 +145,7 @@ func TestFlags(t *testing.T) {
 		_, row, _ := strings.Cut(manual, "| `"+command+"` |")
 		row, _, _ = strings.Cut(row, "\n")
 		for _, match := range flag.FindAllStringSubmatch(s.run(0, command, "--help").Stdout, -1) {
-			s.assertHas(row+" --hcloud-context", match[1])
+			s.assertHas(row+" --hcloud-context --stage", match[1])
 		}
 	}
 }

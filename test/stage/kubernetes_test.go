@@ -221,13 +221,14 @@ var longAgo = time.Now().Add(-time.Hour)
 func TestANamespaceGoesOnlyIfTheStageMadeIt(t *testing.T) {
 	o := newOperator(t, cluster.NewWithoutControllers, "kubernetes: {context: dev, namespace: 'shop-${stage}', manifests: shop.yaml}\n")
 	o.Env = slices.DeleteFunc(o.Env, func(variable string) bool { return strings.HasPrefix(variable, "HCLOUD_TOKEN=") })
-	o.Write("shop.yaml", shop)
 	must(o.Typed.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop-old"}}, create))
 	for stage, goes := range map[string]bool{"new": true, "old": false} {
+		o.Write("shop.yaml", shop+"---\n{apiVersion: v1, kind: Namespace, metadata: {name: shop-"+stage+"}}")
 		o.run(0, "up --yes --stage "+stage)
 		bed.Equal(t, "the ConfigMap", o.hasConfigMap("shop-"+stage, "flags"), true)
 		o.run(0, "plan --detailed-exitcode --stage "+stage)
-		o.run(0, "down --yes --stage "+stage)
+		o.run(0, "down --yes --stage "+stage+map[bool]string{false: " --allow-data-loss"}[goes])
+		o.run(0, "down --detailed-exitcode --stage "+stage)
 		namespace := must(o.Typed.CoreV1().Namespaces().Get(t.Context(), "shop-"+stage, get))
 		bed.Equal(t, stage+": the ConfigMap is there, and the Namespace goes", []bool{o.hasConfigMap("shop-"+stage, "flags"), namespace.DeletionTimestamp != nil}, []bool{false, goes})
 	}

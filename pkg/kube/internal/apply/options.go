@@ -25,7 +25,7 @@ type Options struct {
 	Timeout         time.Duration // for each wait
 	ApplySet        string        // if set, prune what an earlier run of this set applied
 	Adopt           bool          // move objects of other sets into that one
-	MakeNamespace   bool          // add the run's namespace to that set, if it is missing
+	MakeNamespace   bool          // add the run's namespace to that set if it is missing, and delete it only then
 	TakeOverFrom    []string      // field managers whose fields go if the manifest lacks them
 	AllowDataLoss   bool
 	FailOnConflict  bool // instead of taking a field from its owner
