@@ -69,7 +69,7 @@ func TestTheDemoTakesAStageUpAndDownAndShowsWhatTheREADMESays(t *testing.T) {
 	bed.Mentions(t, steps[1], "8 created in", "EUR 0.00 -> 22.26 a month", "install Kubernetes on them")
 	bed.Mentions(t, steps[2], "@node: |  |--demo-node-1 |  |--demo-node-2", "volumes: demo-data", "demo-db-1 : ok=1", "localhost : ok=1 changed=0")
 	bed.Mentions(t, steps[3], "created Deployment shop/web", "created Deployment kube-system/cluster-autoscaler", "24 unchanged; EUR 22.26", "demo 4 50 GB")
-	bed.Mentions(t, steps[4], "update firewall demo + in tcp 22", "update ConfigMap shop/flags", "- CHECKOUT: old", "2 updated", "24 unchanged; EUR 22.26")
+	bed.Mentions(t, steps[4], "update firewall demo + in tcp 22", "update ConfigMap shop/flags", "- CHECKOUT: old", "restarted for ConfigMap shop/flags", "3 updated", "24 unchanged; EUR 22.26")
 	bed.Mentions(t, steps[5], "deleted Deployment shop/web", "deleted Deployment kube-system/cluster-autoscaler", "deleted network demo", "in all, EUR 0.00 a month", "real project and cluster")
 }
 

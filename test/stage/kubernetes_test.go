@@ -298,3 +298,14 @@ func TestStagesThatShareAClusterLeaveEachOtherAlone(t *testing.T) {
 func TestMarkdownShowsAnEarlyFailureToo(t *testing.T) {
 	bed.Mentions(t, newUser(t).run(1, "plan --stage prdo -o markdown").Stdout, "### Stage `prdo`", "- error:")
 }
+
+func TestAClaimThatLeavesTheFileStaysAndIsDrift(t *testing.T) {
+	o := newOperator(t, cluster.NewWithoutControllers, "{stage: dev, kubernetes: {context: dev, manifests: shop.yaml}}")
+	o.Write("shop.yaml", shop+"---\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}")
+	o.run(0, "up --yes")
+	o.Write("shop.yaml", strings.Replace(shop, "red", "green", 1))
+	bed.Mentions(t, o.run(0, "up --yes").Stdout, "skipped PersistentVolumeClaim default/data", "--allow-data-loss")
+	o.run(2, "plan --detailed-exitcode")
+	bed.Mentions(t, o.run(0, "down --yes").Stdout, "deleted ConfigMap default/flags", "skipped PersistentVolumeClaim default/data")
+	bed.Mentions(t, o.run(0, "down --yes --allow-data-loss").Stdout, "deleted PersistentVolumeClaim default/data", "deleted Secret default/dev")
+}

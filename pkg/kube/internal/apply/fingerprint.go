@@ -27,7 +27,7 @@ func (r Report) Fingerprint() []byte {
 	}
 	var hooks []Result
 	for _, result := range r.Results {
-		if result.step != nil && result.step.Hook != nil {
+		if result.step != nil && result.step.Hook != nil && result.step.Want != nil {
 			hooks = append(hooks, result)
 		} else if changes, want := result.changes(); len(changes) > 0 {
 			add(result, changes, want)
@@ -49,7 +49,7 @@ func (r Result) changes() ([]string, map[string]any) {
 	switch {
 	case r.Action == Deleted || (r.step == nil && r.Changed):
 		return []string{string(r.Action)}, nil
-	case r.step == nil:
+	case r.step == nil, r.step.Want == nil: // a member that is not pruned has no manifest
 		return nil, nil
 	case r.Action == Created:
 		return []string{string(r.Action)}, r.step.Want.Object
