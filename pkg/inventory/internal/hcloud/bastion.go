@@ -33,7 +33,7 @@ func (s *Source) lookUpBastion(v *hetzner.View, p *project) {
 }
 
 // isKnownAs reports whether host is the server's name, or one of its addresses.
-func (p project) isKnownAs(server *hcloud.Server, host string) bool {
+func (p *project) isKnownAs(server *hcloud.Server, host string) bool {
 	return slices.Contains([]string{server.Name, publicIPv4(server), publicIPv6(server)}, host) ||
 		slices.ContainsFunc(server.PrivateNet, func(n hcloud.ServerPrivateNet) bool { return ipText(n.IP) == host }) ||
 		slices.ContainsFunc(server.PublicNet.FloatingIPs, func(ip *hcloud.FloatingIP) bool {
