@@ -42,6 +42,7 @@ func TestHelmsHooksRunAroundAnInstallAndAnUpgrade(t *testing.T) {
 
 	edited := strings.Replace(chart("web:2"), "backoffLimit: 0", "backoffLimit: 1", 1)
 	bed.Equal(t, "after a change to a hook alone", strings.Count(u.writesNothing(edited, prune, shop).messages(), "runs when something else changes"), 1)
+	u.contains(u.hstage(t.Context(), edited, "diff", "-f", "-", prune, shop).Stdout, "# Job $NS/check would be skipped: this hook differs from its manifest")
 
 	migrate := u.uid("job/migrate")
 	u.applies("unchanged Namespace/$NS, skipped Job/check, updated Deployment/web, skipped Job/migrate, skipped Job/init, skipped Job/backup, skipped Job/test", chart("web:3"), prune, shop, "--no-hooks")
@@ -154,6 +155,40 @@ func TestAHookThatIsStillAtWorkIsWaitedFor(t *testing.T) {
 	u.onRequest(2, "GET", "/pods/migrate", func() { u.kubelet("pod/migrate", `{"phase": "Succeeded"}`) })
 	bed.Equal(t, "actions", u.run("apply", chart).actions(), "created ConfigMap/c, unchanged Pod/migrate")
 	bed.Equal(t, "the Pod", u.uid("pod/migrate"), first)
+}
+
+func TestAHookThatIsStillAtWorkIsNeitherChangedNorBegunTwice(t *testing.T) {
+	named := helmHook(preHook, pod("migrate", "restartPolicy: Never"))
+	nameless := strings.Replace(named, "name: migrate", "generateName: migrate-", 1)
+	for name, hook := range map[string]string{"with a name": named, "without a name": nameless} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t)
+			u.await("sa/default", "{.metadata.name}", "default")
+			u.run("apply", docs(configMap("c", ""), hook), "--timeout=100ms")
+			first := u.pod("!app")
+			u.kubelet(first, running)
+			next := docs(configMap("c", ""), strings.Replace(hook, "image: web", "image: next", 1))
+			o := u.run("apply", next, "--timeout=100ms")
+			u.contains(o.Stderr, "which an earlier run began, has not ended")
+			bed.Equal(t, "writes", len(o.writes()), 0)
+
+			u.kubelet(first, `{"phase": "Succeeded"}`)
+			node := u.startNode()
+			u.given(next)
+			u.contains(node.take(), "migrate")
+		})
+	}
+}
+
+func TestADryRunTellsThatHooksCannotBeRecorded(t *testing.T) {
+	u := newUser(t)
+	u.kubectl("create", "quota", "q", "--hard=configmaps=0")
+	u.await("quota/q", "{.status.hard.configmaps}", "0")
+	for _, mode := range []string{"--dry-run=server", "--dry-run=none"} {
+		o := u.run("apply", docs(secret("s", ""), helmHook(preHook, task("migrate", "ok"))), mode)
+		bed.Equal(t, "the exit code", o.Code, 1)
+		u.contains(o.Stderr, "which records whether the hook Job $NS/migrate has to run", "exceeded quota")
+	}
 }
 
 func TestADeleteForgetsTheHooksThatHadYetToRun(t *testing.T) {

@@ -44,7 +44,7 @@ func TestARollbackSaysWhatItCannotUndo(t *testing.T) {
 	u.has("pvc,jobs,cm", "{.items[*].metadata.name}", "data migrate kube-root-ca.crt")
 }
 
-func TestHooksAreNotOwedForWhatWasRolledBack(t *testing.T) {
+func TestNoHookHasToRunForWhatWasRolledBack(t *testing.T) {
 	u := newUser(t)
 	u.startNode()
 	chart := func(image string) string {
@@ -86,4 +86,42 @@ func TestARunThatIsKnownToFailDoesNotBegin(t *testing.T) {
 	o := u.does("apply", "skipped ConfigMap/c, failed Deployment/web", docs(configMap("c", "v: new"), deployment("image: web", "replicas: -1")), rollback)
 	bed.Equal(t, "writes", len(o.writes()), 0)
 	u.contains(o.Stderr, "nothing to roll back")
+}
+
+func TestARunThatIsKnownToFailMakesNoSet(t *testing.T) {
+	u := newUser(t)
+	o := u.does("apply", "skipped ConfigMap/c, failed Deployment/web", docs(configMap("c", ""), deployment("image: web", "replicas: -1")), prune, shop, rollback)
+	bed.Equal(t, "writes", len(o.writes()), 0)
+}
+
+func TestAnInstallHookThatWasRolledBackRunsAgainThoughAClaimStays(t *testing.T) {
+	u := newUser(t)
+	u.startNode()
+	chart := func(image string) string {
+		return docs(helmHook("pre-install", secret("login", "")), claim("accessModes: [ReadWriteOnce]"), task("load", image))
+	}
+	bed.Equal(t, "the exit code", u.run("apply", chart("bad"), rollback).Code, 1)
+	u.has("pvc,secrets", "{.items[*].metadata.name}", "data")
+	u.applies("created Secret/login, unchanged PersistentVolumeClaim/data, created Job/load", chart("ok"))
+	u.hasOnlyConfigMaps("")
+}
+
+func TestARollbackLeavesWhatAnObjectThatStaysUses(t *testing.T) {
+	u := newUser(t)
+	u.startNode()
+	kept := annotated(deployment("image: web, envFrom: [{configMapRef: {name: used}}]", ""), `hstage/keep: "true"`)
+	o := u.hstage(t.Context(), docs(configMap("used", ""), configMap("unused", ""), kept, task("load", "bad")), "apply", "-f", "-", "-o", "name", rollback)
+	u.contains(o.Stderr, "ConfigMap $NS/used: not rolled back: Deployment $NS/web stays, and uses it")
+	bed.Equal(t, "the names", o.Stdout, "configmap/used\ndeployment.apps/web\n")
+	u.has("cm", "{.items[*].metadata.name}", "kube-root-ca.crt used")
+}
+
+func TestARollbackLeavesWhatAHookThatIsStillRunningUses(t *testing.T) {
+	u := newUser(t)
+	u.startNode()
+	const preSync = "argocd.argoproj.io/hook: PreSync"
+	o := u.run("apply", docs(configMap("c", ""), annotated(secret("login", ""), preSync), annotated(task("check", "bad"), preSync),
+		annotated(task("migrate", "slow, envFrom: [{secretRef: {name: login}}]"), preSync)), rollback)
+	u.contains(o.Stderr, "Job $NS/migrate: not rolled back: it is a hook that is still running", "Secret $NS/login: not rolled back: Job $NS/migrate stays, and uses it")
+	u.has("secrets", "{.items[*].metadata.name}", "login")
 }

@@ -38,6 +38,7 @@ func TestASetIsDeletedWithoutItsManifests(t *testing.T) {
 	u.given(configMap("other", ""))
 	o := u.does("delete", "deleted ConfigMap/c, skipped PersistentVolumeClaim/data", "", shop)
 	u.contains(o.messages(), "--allow-data-loss permits that")
+	u.contains(o.Stderr, "warning: the set shop stays")
 	u.does("delete", "deleted PersistentVolumeClaim/data, deleted Secret/shop", "", shop, "--allow-data-loss", "--wait")
 	u.has("cm,pvc,secrets", "{.items[*].metadata.name}", "kube-root-ca.crt other")
 

@@ -78,3 +78,13 @@ func TestWaitOnAJobThatVanishesByItsTTL(t *testing.T) {
 		})
 	}
 }
+
+func TestAWaitPrintsNoSecretThatAStatusQuotes(t *testing.T) {
+	u := newUser(t)
+	u.await("sa/default", "{.metadata.name}", "default")
+	u.given(pod("p", ""))
+	u.kubelet("pod/p", strings.Replace(waiting("ErrImagePull"), "says the kubelet", "cannot use marker-password", 1))
+	o := u.hstage(t.Context(), docs(secret("s", "p: marker-password"), pod("p", "")), "apply", "-f", "-", "--wait", "--timeout=2s")
+	u.contains(o.Stderr, "waiting for Pod $NS/p", "cannot use")
+	u.lacks(o.Stdout+o.Stderr, "marker")
+}

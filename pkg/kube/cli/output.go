@@ -28,7 +28,7 @@ func checkFormat(format string, known []string) error {
 // printNames prints, as kubectl does, the objects that a run has applied or deleted.
 func (s *streams) printNames(report apply.Report) {
 	for _, r := range report.Results {
-		if r.Action == apply.Deleted || isApplied(r) {
+		if (r.Action == apply.Deleted && !r.RolledBack) || isApplied(r) {
 			fmt.Fprintln(s.stdout, console.Line(strings.ToLower(r.GroupKind().String())+"/"+r.Name))
 		}
 	}
@@ -45,5 +45,5 @@ func (s *streams) printObjects(report apply.Report) {
 }
 
 func isApplied(r apply.Result) bool {
-	return r.Action != apply.Failed && r.Action != apply.Skipped && r.Object() != nil
+	return r.Action != apply.Failed && r.Action != apply.Skipped && !r.RolledBack && r.Object() != nil
 }

@@ -49,6 +49,8 @@ type Result struct {
 	Remedy   remedy.Remedy // for the front end to word, after the message
 	// Changed can be true of a failure too, such as an update that never became ready.
 	Changed bool
+	// RolledBack means that the change was made, and then undone.
+	RolledBack bool
 	// Before and After are the content on both sides of a change, nil for no object. They hold the
 	// values of Secrets: show them through package diff.
 	Before, After map[string]any

@@ -28,6 +28,7 @@ func rollBack(ctx context.Context, env execute.Env, p plan.Plan, madeSet bool, r
 			note = "not rolled back: " + refusal.Explain(cause, report.Secrets, result.step.Want, result.step.Before)
 			errs = append(errs, fmt.Errorf("%s: %s", result.Ref, note))
 		}
+		report.Results[i].RolledBack = cause == nil
 		report.Results[i].Message = strings.TrimPrefix(result.Message+"; "+note, "; ")
 		if result.Action != Failed { // it is advice for a change that was to stay
 			report.Results[i].Remedy.Settings = nil

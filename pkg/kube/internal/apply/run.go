@@ -55,6 +55,9 @@ func Run(ctx context.Context, client *api.Client, objects []manifest.Object, opt
 			if set != nil {
 				err = prune.Check(ctx, cluster, p)
 			}
+			if err == nil && !p.Failed() {
+				err = p.Hooks.Records.Check(ctx, cluster)
+			}
 			return finish(ctx, client, p.Preview(), err)
 		}
 		count(p)

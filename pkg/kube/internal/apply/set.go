@@ -66,6 +66,7 @@ func DeleteSet(ctx context.Context, client *api.Client, options Options) (Report
 	parent, home := api.Secrets.In(client.Namespace, options.ApplySet), api.Namespaces.In("", client.Namespace)
 	isHome := func(r Result) bool { return r.GroupKind() == kinds.Namespace && r.Name == home.Name }
 	if slices.ContainsFunc(report.Results, func(r Result) bool { return r.Action == Skipped && !isHome(r) }) {
+		report.Warnings = append(report.Warnings, fmt.Sprintf("the set %s stays, since not all of its members were deleted", options.ApplySet))
 		return report, nil
 	}
 	last := []api.Ref{parent}

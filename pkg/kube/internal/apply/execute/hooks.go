@@ -67,7 +67,7 @@ func endHooks(ctx context.Context, env Env, p plan.Plan, stage wave.Stage) (plan
 // deleteFailedHooks leaves a hook that has only outlasted the timeout, since it may still be at work.
 func deleteFailedHooks(ctx context.Context, env Env, p plan.Plan) []plan.Step {
 	return plan.Each(p.Steps, func(s plan.Step) plan.Step {
-		if s.Run == nil || !s.Hook.DeleteOnFailure || !errors.Is(s.Reason, wait.ErrHopeless) {
+		if s.Run == nil || !s.Hook.DeleteOnFailure || !errors.Is(s.Reason, wait.ErrFailed) {
 			return s
 		}
 		s, err := deleteHook(ctx, env, s, p.Options)

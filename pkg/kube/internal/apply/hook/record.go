@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/observe"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/wave"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/write"
 	"github.com/hstage/hstage/pkg/parallel"
 )
 
@@ -76,9 +78,7 @@ func (records Records) Write(ctx context.Context, client *api.Client, owner api.
 			written[i].uid = ""
 			return r.delete(ctx, client)
 		}
-		body := &api.Object{Object: map[string]any{"data": map[string]any{"hook": r.hook, "event": string(r.event), "replaces": string(r.replaces)}}}
-		body.SetGroupVersionKind(r.GroupVersionKind)
-		body.SetName(r.Name)
+		body := r.body()
 		if ownerUID != "" && owner.Namespace == r.Namespace {
 			body.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: owner.Version, Kind: owner.Kind, Name: owner.Name, UID: ownerUID}})
 		}
@@ -88,6 +88,26 @@ func (records Records) Write(ctx context.Context, client *api.Client, owner api.
 		}
 		return r.wrap(err)
 	})
+}
+
+// Check is the dry run of Write. It reports only a refusal, since a record's Namespace may come with the run.
+func (records Records) Check(ctx context.Context, cluster observe.Cluster) error {
+	return parallel.Each(records, parallel.Requests, func(_ int, r Record) error {
+		if !r.Due {
+			return nil
+		}
+		if _, err := cluster.Try(ctx, write.Create{Ref: r.Ref, Body: r.body()}); apierrors.IsForbidden(err) {
+			return r.wrap(err)
+		}
+		return nil
+	})
+}
+
+func (r Record) body() *api.Object {
+	body := &api.Object{Object: map[string]any{"data": map[string]any{"hook": r.hook, "event": string(r.event), "replaces": string(r.replaces)}}}
+	body.SetGroupVersionKind(r.GroupVersionKind)
+	body.SetName(r.Name)
+	return body
 }
 
 // Of returns the records of a stage.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -30,7 +31,7 @@ func withHooks(ctx context.Context, cluster observe.Cluster, p Plan, input []obs
 			if o.Hook != nil && changes {
 				p.Steps[i] = p.Steps[i].Skip(fmt.Errorf("it is a %s hook, and this run is an %s", o.Hook.Moments[0].Name, p.Hooks.Event))
 			} else if o.Hook != nil && isOutdated(o, p.Hooks.Event) {
-				p.Steps[i] = p.Steps[i].Note("this hook differs from its manifest, and runs when something else changes")
+				p.Steps[i] = p.Steps[i].Skip(errors.New("this hook differs from its manifest, and runs when something else changes"))
 			}
 			continue
 		}
@@ -102,7 +103,7 @@ func secondRun(o observe.Object) Step {
 	return s
 }
 
-// runHook plans for a hook whose object exists. A Job or a Pod that is at work is waited for, and not stopped.
+// runHook plans for a hook whose object exists. A Job or a Pod that is at work is never stopped.
 func runHook(ctx context.Context, cluster observe.Cluster, rules keep.Rules, options Options) (Step, error) {
 	o := rules.Object
 	outdated := (o.RunsOnce() || o.Hook.DeleteBefore) && !o.Run.Resumed && !hook.IsRunning(o)
@@ -111,6 +112,9 @@ func runHook(ctx context.Context, cluster observe.Cluster, rules keep.Rules, opt
 		return recreate(ctx, cluster, rules, next, "it runs again", guard.Probe(ctx, cluster, o, next.Body), options)
 	}
 	s, err := update(ctx, cluster, rules, options)
+	if err == nil && s.Changed && o.Is(kinds.Pod) && (s.Fresh() || !fields.Covers(o.Live.Object["spec"], o.Want.Object["spec"])) {
+		err = guard.StopHook(o) // an update of the image stops it too
+	}
 	if err == nil && !s.Changed && o.RunsOnce() {
 		s = s.Note("an earlier run began it, and this one sees it to its end")
 		s.Changed, s.Before, s.After = true, o.Live, o.Live

@@ -104,6 +104,8 @@ func create(ctx context.Context, cluster observe.Cluster, o observe.Object, opti
 	body, extra := o.Want, guard.Extra{}
 	if o.Is(kinds.StatefulSet) {
 		body, extra, err = guard.Resume(ctx, cluster, o, options.Options)
+	} else if o.Run != nil && o.RunsOnce() && o.Name == "" {
+		err = guard.GenerateHook(ctx, cluster, o)
 	}
 	s = creation(o, body)
 	s.Pods, s.Notes = extra.Pods, append(s.Notes, extra.Notes...)

@@ -83,6 +83,9 @@ func Begin(ctx context.Context, env execute.Env, p plan.Plan) (plan.Plan, Turn, 
 }
 
 func changesSet(p plan.Plan) bool {
+	if p.Rollback && p.Failed() { // such a run does not begin
+		return false
+	}
 	if slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.Writes() && (s.Delete == nil || !p.Failed()) }) {
 		return true
 	}

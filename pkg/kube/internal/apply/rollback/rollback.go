@@ -2,14 +2,17 @@
 package rollback
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/hstage/hstage/pkg/kube/internal/api"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/applyset"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/execute"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/guard"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/hook"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/observe"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/plan"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/prune"
@@ -22,37 +25,47 @@ import (
 // Outcomes has an entry for each object that the run had changed: nil, or why that was not undone.
 type Outcomes map[target.ID]error
 
+var errHookEnded = errors.New("what a hook has done cannot be undone")
+
 // Run first puts back what was there, in the order of applying, so that Pods start with their old config.
 // Then it removes what is new, in the order of deleting. madeSet means that the run has created its set.
 func Run(ctx context.Context, env execute.Env, p plan.Plan, madeSet bool) (Outcomes, error) {
 	steps, outcomes := changes(p), Outcomes{}
-	errs := make([]error, len(steps))
-	each := func(phase target.Phase, isNew bool) {
-		cluster := observe.NewCluster(env.Client)
-		_ = parallel.Each(steps, parallel.Requests, func(i int, s plan.Step) error { // each error has its place
-			switch {
-			case s.Phase != phase || (s.Before == nil) != isNew:
+	each := func(chosen func(plan.Step) bool) {
+		due := slices.DeleteFunc(slices.Clone(steps), func(s plan.Step) bool { return !chosen(s) })
+		cluster, users, errs := observe.NewCluster(env.Client), usersThatStay(steps, outcomes), make([]error, len(due))
+		_ = parallel.Each(due, parallel.Requests, func(i int, s plan.Step) error { // each error has its place
+			switch user, used := users[s.ID()]; {
 			case p.Overtaken:
 				errs[i] = prune.ErrOvertaken
+			case used && s.Before == nil:
+				errs[i] = fmt.Errorf("%s stays, and uses it", user)
 			default:
 				errs[i] = parallel.Safely(func() error { return undo(ctx, env, cluster, s) })
 			}
 			return nil
 		})
+		for i, s := range due {
+			outcomes[s.ID()] = errs[i]
+		}
 	}
 	for _, phase := range target.Phases {
-		each(phase, false)
+		each(func(s plan.Step) bool { return s.Phase == phase && s.Before != nil })
 	}
 	for _, phase := range slices.Backward(target.Phases) {
-		each(phase, true)
+		for _, uses := range []bool{true, false} { // a claim and its StorageClass are of one phase
+			each(func(s plan.Step) bool {
+				return s.Phase == phase && s.Before == nil && (len(target.Uses(s.Want)) > 0) == uses
+			})
+		}
 	}
-	hooksAreOwed := p.Overtaken
-	for i, s := range steps {
-		outcomes[s.ID()] = errs[i]
-		hooksAreOwed = hooksAreOwed || (errs[i] != nil && s.Hook == nil && s.Phase != target.Definitions)
-	}
-	if hooksAreOwed { // for a change that stays
+	switch {
+	case p.Overtaken:
 		return outcomes, nil
+	case slices.ContainsFunc(steps, func(s plan.Step) bool {
+		return outcomes[s.ID()] != nil && s.Hook == nil && s.Phase != target.Definitions
+	}):
+		return outcomes, keepHooksDue(ctx, env, p, steps, outcomes)
 	}
 	err := p.Hooks.Records.New().Delete(ctx, env.Client)
 	if err == nil && madeSet && p.Set.UID != "" && outcomes.Complete() {
@@ -61,6 +74,30 @@ func Run(ctx context.Context, env execute.Env, p plan.Plan, madeSet bool) (Outco
 		}
 	}
 	return outcomes, err
+}
+
+// usersThatStay returns, for each object that is in use, a user of it whose change was not undone.
+func usersThatStay(steps []plan.Step, outcomes Outcomes) map[target.ID]api.Ref {
+	users := map[target.ID]api.Ref{}
+	for _, s := range steps {
+		if err := outcomes[s.ID()]; err != nil && s.Want != nil && !errors.Is(err, errHookEnded) {
+			for _, use := range target.Uses(s.Want) {
+				users[use.ID] = s.Ref
+			}
+		}
+	}
+	return users
+}
+
+// keepHooksDue is for a run of which a change stays. The next run may then be an upgrade or change nothing,
+// so the hooks need their records again if one was undone, and not just deleted by its policy.
+func keepHooksDue(ctx context.Context, env execute.Env, p plan.Plan, steps []plan.Step, outcomes Outcomes) error {
+	if !slices.ContainsFunc(steps, func(s plan.Step) bool { return s.Run != nil && s.Live != nil && outcomes[s.ID()] == nil }) {
+		return nil
+	}
+	set := cmp.Or(p.Set, new(applyset.Set))
+	_, err := p.Hooks.Records.Write(ctx, env.Client, set.Ref, set.UID)
+	return err
 }
 
 // Complete reports whether all was undone.
@@ -88,16 +125,19 @@ func changes(p plan.Plan) (steps []plan.Step) {
 }
 
 func undo(ctx context.Context, env execute.Env, cluster observe.Cluster, s plan.Step) error {
-	switch {
-	case s.Name == "":
+	if s.Name == "" {
 		return errors.New("the server has not told its name")
-	case s.RunsOnce() && s.Run != nil:
-		return errors.New("what a hook has done cannot be undone")
 	}
 	now := s.Object
 	var err error
 	if now.Live, err = cluster.Get(ctx, s.Ref); err != nil {
 		return err
+	}
+	if s.RunsOnce() && s.Run != nil {
+		if hook.IsRunning(now) {
+			return errors.New("it is a hook that is still running")
+		}
+		return errHookEnded
 	}
 	if now.Live != nil && s.Live != nil && s.Live != s.Before && !now.Terminating() &&
 		(now.Live.GetUID() != s.Live.GetUID() || fields.Reapplied(s.Live, now.Live)) {

@@ -12,6 +12,7 @@ import (
 	"github.com/hstage/hstage/pkg/kube/internal/apply/observe"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/plan"
 	"github.com/hstage/hstage/pkg/kube/internal/ready"
+	"github.com/hstage/hstage/pkg/kube/internal/secret"
 )
 
 // ControllerLag is how long one of Kubernetes' controllers may take over something that it does at once.
@@ -32,8 +33,8 @@ type Unready struct {
 	ToGo         bool // it is being deleted
 }
 
-// ErrHopeless is in the error of an object that has failed, and did not only take too long.
-var ErrHopeless = errors.New("it will not become ready")
+// ErrFailed is in the error of an object that has failed, and did not only take too long.
+var ErrFailed = errors.New("it will not become ready")
 
 // Established waits until the server serves the kind that a CRD defines.
 func (w Waiter) Established(ctx context.Context, crd observe.Object) error {
@@ -59,17 +60,18 @@ func (w Waiter) Ready(ctx context.Context, steps []plan.Step, chosen func(plan.S
 	steps = slices.Clone(steps)
 	var awaited []*plan.Step
 	var subjects []*ready.Subject
+	var objects []*api.Object
 	for i, s := range steps {
-		if s.Live != nil && chosen(s) {
+		if objects = append(objects, s.Want, s.Live, s.Before); s.Live != nil && chosen(s) {
 			awaited, subjects = append(awaited, &steps[i]), append(subjects, &ready.Subject{Ref: s.Ref, Object: s.Live, ToEnd: s.Hook != nil})
 		}
 	}
-	told := false
+	told, secrets := false, secret.Of(objects...) // a status may quote one
 	tell := func(subjects []*ready.Subject) {
 		var all []Unready
 		for _, s := range subjects {
 			if s.Status.State != ready.Ready {
-				all = append(all, Unready{Name: s.String(), Reason: s.Brief()})
+				all = append(all, Unready{Name: s.String(), Reason: secrets.InContent(s.Brief())})
 			}
 		}
 		told = true
@@ -83,11 +85,12 @@ func (w Waiter) Ready(ctx context.Context, steps []plan.Step, chosen func(plan.S
 	}
 	cutShort := slices.ContainsFunc(subjects, func(s *ready.Subject) bool { return s.Status.State == ready.Failed })
 	for i, s := range awaited {
-		switch status := subjects[i].Status; {
+		status := subjects[i].Status
+		switch status.Reason = secrets.InContent(status.Reason); {
 		case status.State == ready.Ready:
 			*s = s.Note(status.Reason)
 		case status.State == ready.Failed:
-			*s = s.Fail(fmt.Errorf("%w: %s", ErrHopeless, status.Reason))
+			*s = s.Fail(fmt.Errorf("%w: %s", ErrFailed, status.Reason))
 		case cutShort:
 			*s = s.Note("not ready yet: " + status.Reason)
 		default:
