@@ -2,6 +2,7 @@ package nodes_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -164,6 +165,13 @@ func (s *stage) addNode(name string, serverID int64, group string, change ...fun
 		change(node)
 	}
 	must(s.Typed.CoreV1().Nodes().Create(s.Context(), node, create))
+	// The server taints every new Node as not ready, and the controller takes a moment to undo that.
+	if slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	}) {
+		patch := fmt.Appendf(nil, `{"spec": {"taints": %s}}`, must(json.Marshal(node.Spec.Taints)))
+		must(s.Typed.CoreV1().Nodes().Patch(s.Context(), name, types.MergePatchType, patch, metav1.PatchOptions{}))
+	}
 }
 
 func requests(cpu, memory string) corev1.ResourceRequirements {
