@@ -1,14 +1,12 @@
 package execute
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/hstage/hstage/pkg/kube/internal/api"
-	"github.com/hstage/hstage/pkg/kube/internal/apply/applyset"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/guard"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/observe"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/plan"
@@ -31,8 +29,7 @@ func recordHooks(ctx context.Context, env Env, p plan.Plan) (_ plan.Plan, err er
 		}
 		return s
 	})
-	set := cmp.Or(p.Set, new(applyset.Set))
-	p.Hooks.Records, err = p.Hooks.Records.Write(ctx, env.Client, set.Ref, set.UID)
+	p.Hooks.Records, err = p.Hooks.Records.Write(ctx, env.Client, p.Set)
 	return p, err
 }
 

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hstage/hstage/pkg/kube/internal/api"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/applyset"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/observe"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/wave"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/write"
@@ -71,7 +72,7 @@ func (r Record) wrap(err error) error {
 
 // Write stores the records that are due, and deletes the others. With a set's parent as owner, those in its
 // namespace go with the set.
-func (records Records) Write(ctx context.Context, client *api.Client, owner api.Ref, ownerUID types.UID) (Records, error) {
+func (records Records) Write(ctx context.Context, client *api.Client, set *applyset.Set) (Records, error) {
 	written := slices.Clone(records)
 	return written, parallel.Each(records, parallel.Requests, func(i int, r Record) error {
 		if !r.Due {
@@ -79,8 +80,8 @@ func (records Records) Write(ctx context.Context, client *api.Client, owner api.
 			return r.delete(ctx, client)
 		}
 		body := r.body()
-		if ownerUID != "" && owner.Namespace == r.Namespace {
-			body.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: owner.Version, Kind: owner.Kind, Name: owner.Name, UID: ownerUID}})
+		if set != nil && set.UID != "" && set.Namespace == r.Namespace {
+			body.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: set.Ref.Version, Kind: set.Kind, Name: set.Name, UID: set.UID}})
 		}
 		live, err := client.Apply(ctx, r.Ref, body, api.ForReal)
 		if err == nil {

@@ -103,7 +103,7 @@ func secondRun(o observe.Object) Step {
 	return s
 }
 
-// runHook plans for a hook whose object exists. A Job or a Pod that is at work is never stopped.
+// runHook plans for a hook whose object exists. A Job or a Pod that is at work is not recreated just to run again.
 func runHook(ctx context.Context, cluster observe.Cluster, rules keep.Rules, options Options) (Step, error) {
 	o := rules.Object
 	outdated := (o.RunsOnce() || o.Hook.DeleteBefore) && !o.Run.Resumed && !hook.IsRunning(o)

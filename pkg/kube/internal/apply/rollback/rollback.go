@@ -2,14 +2,12 @@
 package rollback
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/hstage/hstage/pkg/kube/internal/api"
-	"github.com/hstage/hstage/pkg/kube/internal/apply/applyset"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/execute"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/guard"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/hook"
@@ -95,8 +93,7 @@ func keepHooksDue(ctx context.Context, env execute.Env, p plan.Plan, steps []pla
 	if !slices.ContainsFunc(steps, func(s plan.Step) bool { return s.Run != nil && s.Live != nil && outcomes[s.ID()] == nil }) {
 		return nil
 	}
-	set := cmp.Or(p.Set, new(applyset.Set))
-	_, err := p.Hooks.Records.Write(ctx, env.Client, set.Ref, set.UID)
+	_, err := p.Hooks.Records.Write(ctx, env.Client, p.Set)
 	return err
 }
 
