@@ -145,14 +145,22 @@ func TestABrokenConnectionIsTriedSixTimes(t *testing.T) {
 }
 
 func TestCtrlCUnderLoadSheddingFailsNoObject(t *testing.T) {
-	u := newUser(t)
-	ctx, interrupt := context.WithCancel(t.Context())
-	u.always("PATCH", "/configmaps/c", func(w http.ResponseWriter, r *http.Request, server http.Handler) {
-		interrupt()
-		wire.Passing["429"](w, r, server)
-	})
-	o := u.hstage(ctx, configMap("c", ""), "apply", "-f", "-", "-o", "json")
-	bed.Equal(t, "actions and changed", []any{o.actions(), o.Changed}, []any{"skipped ConfigMap/c", false})
+	t.Parallel()
+	for verb, method := range map[string]string{"apply": "PATCH", "delete": "DELETE"} {
+		t.Run(verb, func(t *testing.T) {
+			u := newUser(t)
+			if verb == "delete" {
+				u.given(configMap("c", ""))
+			}
+			ctx, interrupt := context.WithCancel(t.Context())
+			u.always(method, "/configmaps/c", func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+				interrupt()
+				wire.Passing["429"](w, r, server)
+			})
+			o := u.hstage(ctx, configMap("c", ""), verb, "-f", "-", "-o", "json")
+			bed.Equal(t, "actions, changed and writes", []any{o.actions(), o.Changed, len(o.writes())}, []any{"skipped ConfigMap/c", false, 1})
+		})
+	}
 }
 
 func TestAWebhookThatIsDownIsAskedAgain(t *testing.T) {

@@ -140,6 +140,12 @@ func (c *Client) send(ctx context.Context, does effect, request func() *rest.Req
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
+		ctx := ctx
+		if does != read { // only this try: one begun after Ctrl-C could be cut off, with its outcome unknown
+			var release func()
+			ctx, release = console.Linger(ctx, WriteGrace)
+			defer release()
+		}
 		err := c.decode(request().MaxRetries(0).Do(ctx), reply)
 		uncertain = uncertain || (err != nil && does != read && mayHaveActed(err))
 		return err

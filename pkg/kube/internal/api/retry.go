@@ -39,12 +39,12 @@ func try(ctx context.Context, repeatable bool, send func() error) error {
 	for backoff := retry.New(100*time.Millisecond, 5*time.Second); ; {
 		err := send()
 		switch {
-		case err == nil || ctx.Err() != nil:
-			return err
+		case err == nil:
+			return nil
 		case apierrors.IsTooManyRequests(err) && time.Since(start) < shedPatience: // nothing happened
 		case webhookDown(err) && time.Since(start) < webhookPatience: // likewise
 			faults++
-		case !repeatable || !Transient(err):
+		case ctx.Err() != nil || !repeatable || !Transient(err):
 			return err
 		case utilnet.IsTimeout(err):
 			timeouts++

@@ -8,7 +8,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/hstage/hstage/pkg/console"
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/plan"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/target"
@@ -58,10 +57,8 @@ func remove(ctx context.Context, env Env, s plan.Step) plan.Step {
 	}
 	var err error
 	if s.Delete != nil {
-		lingering, release := console.Linger(ctx, api.WriteGrace)
-		defer release()
 		var left *api.Object
-		if left, err = s.Delete.Send(lingering, env.Client, api.ForReal); apierrors.IsConflict(err) && s.Want == nil {
+		if left, err = s.Delete.Send(ctx, env.Client, api.ForReal); apierrors.IsConflict(err) && s.Want == nil {
 			return s
 		} else if err == nil {
 			s.Live = left

@@ -45,14 +45,12 @@ func carryOut(ctx context.Context, env Env, s plan.Step, waits bool) (result pla
 }
 
 func sendAll(ctx context.Context, env Env, s plan.Step) (result plan.Step, err error) {
-	send, grace := update, api.WriteGrace
+	send := update
 	if s.Delete != nil {
-		send, grace = recreate, recreateGrace
-	}
-	if s.Writes() {
 		var release func()
-		ctx, release = console.Linger(ctx, grace)
+		ctx, release = console.Linger(ctx, recreateGrace)
 		defer release()
+		send = recreate
 	}
 	if result, err = send(ctx, env, s); err != nil || s.Own == nil || !s.Own.NeededAfter(result.Live) {
 		return result, err

@@ -15,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/hstage/hstage/pkg/console"
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/local"
@@ -100,14 +99,15 @@ func rotateHetznerToken(ctx context.Context, facts *gather.Facts, dryRun bool) (
 		}
 	}
 	ref := api.Secrets.In(settings.Namespace, settings.TokenSecret.Name)
-	ctx, release := console.Linger(ctx, api.WriteGrace)
-	defer release()
 	request := write.Set{Ref: ref, Path: fields.At("data", settings.TokenSecret.Key), Value: base64.StdEncoding.EncodeToString([]byte(facts.HetznerToken))}
 	var err error
 	if dryRun {
 		_, err = local.NewCluster(ctx, facts.Client, ref.Namespace).Try(ctx, request)
 	} else {
 		_, err = request.Send(ctx, facts.Client, api.ForReal)
+	}
+	if err != nil && ctx.Err() != nil && !api.Uncertain(err) {
+		return apply.Result{Ref: ref, Action: apply.Skipped, Message: "interrupted"}, context.Cause(ctx)
 	}
 	if err != nil {
 		message := redact.Secrets(err.Error(), secret.Mask, facts.HetznerToken, base64.StdEncoding.EncodeToString([]byte(facts.HetznerToken)))

@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/hstage/hstage/pkg/console"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply"
@@ -107,12 +106,7 @@ func (t *Teardown) deleteObject(ctx context.Context, o object, report *Report) e
 }
 
 func (t *Teardown) delete(ctx context.Context, ref api.Ref, uid types.UID) (apply.Result, error) {
-	err := ctx.Err()
-	if err == nil {
-		writing, release := console.Linger(ctx, api.WriteGrace)
-		defer release()
-		_, err = t.Cluster.Delete(writing, ref, uid, "", metav1.DeletePropagationBackground, api.Mode(t.DryRun))
-	}
+	_, err := t.Cluster.Delete(ctx, ref, uid, "", metav1.DeletePropagationBackground, api.Mode(t.DryRun))
 	return outcome(ctx, ref, "", err)
 }
 
