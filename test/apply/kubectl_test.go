@@ -111,6 +111,7 @@ func TestEachFlagOfKubectlWorksOrSaysWhatToUse(t *testing.T) {
 	}
 	for args, want := range map[string]string{
 		"apply --force":                                  "--force is kubectl's own flag; to recreate an object whose immutable field changes, use --strategy-for",
+		"apply --atomic":                                 "use --rollback-on-failure",
 		"delete --now":                                   "use --grace-period=1",
 		"apply -l a=b=c":                                 `-l "a=b=c": `,
 		"apply -o wide":                                  "-o takes json, name or yaml",

@@ -50,6 +50,15 @@ func TestADiffShowsWhatWasAddedByHand(t *testing.T) {
 	u.lacks(diff("--hand-edits", replace).Stdout, "has hand edits")
 }
 
+func TestAWaitForAnUpdateCountsTheOldPods(t *testing.T) {
+	u := newUser(t)
+	u.startNode()
+	u.given(deployment("image: web", ""), "--wait")
+	u.given(deployment("image: slow", ""))
+	u.await("deploy/web", "{.status.replicas} {.status.updatedReplicas}", "2 1")
+	u.contains(u.run("apply", deployment("image: slow", ""), "--wait", "--timeout=100ms").messages(), "not ready after 100ms: old Pods left: 1")
+}
+
 func TestAWaitPrintsALineAtEachChange(t *testing.T) {
 	u := newUser(t)
 	u.given(deployment("image: web", ""))

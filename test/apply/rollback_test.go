@@ -34,6 +34,13 @@ func TestAFailedRunIsRolledBack(t *testing.T) {
 	u.writesNothing(docs(old, configMap("pruned", "")), restart)
 }
 
+func TestTheSummaryCountsNoChangeThatWasRolledBack(t *testing.T) {
+	u := newUser(t)
+	u.given(configMap("a", "v: old"))
+	o := u.hstage(t.Context(), docs(configMap("a", "v: new"), configMap("b", ""), deployment("image: slow", "")), "apply", "-f", "-", rollback, "--timeout=100ms")
+	u.contains(o.Stdout, "\n2 rolled back, 1 failed in ")
+}
+
 func TestARollbackSaysWhatItCannotUndo(t *testing.T) {
 	u := newUser(t)
 	u.startNode()

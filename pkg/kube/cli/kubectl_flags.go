@@ -99,6 +99,9 @@ func otherKubectlFlag(command *cobra.Command, err error) error {
 		if unknown.GetSpecifiedShortnames() != "" {
 			flag = flag[1:]
 		}
+		if flag == "--atomic" && command.Name() == "apply" {
+			return errors.New("--atomic is Helm's flag; use --rollback-on-failure")
+		}
 		for _, key := range []string{command.Name() + " " + flag, flag} {
 			if advice := instead[key]; advice != "" {
 				return fmt.Errorf("%s is kubectl's own flag; %s", flag, advice)

@@ -162,14 +162,18 @@ func (r Report) InDeletionOrder() Report {
 	return r
 }
 
-// Summary counts the actions: "1 created, 9 unchanged".
+// Summary counts the actions: "1 created, 9 unchanged". A change that was undone counts as that.
 func (r Report) Summary() string {
+	const rolledBack Action = "rolled back"
 	counts := map[Action]int{}
 	for _, result := range r.Results {
+		if result.RolledBack && result.Action != Failed {
+			result.Action = rolledBack
+		}
 		counts[result.Action]++
 	}
 	var parts []string
-	for _, action := range Actions {
+	for _, action := range slices.Concat([]Action{rolledBack}, Actions) {
 		if counts[action] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[action], action))
 		}

@@ -2,6 +2,7 @@ package ready
 
 import (
 	"fmt"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -46,8 +47,8 @@ func byKstatus(object *api.Object) Status {
 		return isReady
 	case result.Status == status.FailedStatus:
 		return Status{Failed, result.Message}
-	default:
-		return Status{Pending, result.Message}
+	default: // kstatus says that also of old Pods which go on running because the new ones are not ready
+		return Status{Pending, strings.Replace(result.Message, "Pending termination:", "old Pods left:", 1)}
 	}
 }
 
