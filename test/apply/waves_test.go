@@ -57,10 +57,29 @@ func TestAFailedWaveHoldsTheRest(t *testing.T) {
 	}
 	u.does("apply", "failed Service/web, unchanged ConfigMap/same, skipped ConfigMap/new", docs(inWave("-1", service("ports: [{port: -1}]")), rest), prune, shop)
 	u.has("cm", "{.items[*].metadata.name}", "gone kube-root-ca.crt same")
+}
 
-	o := u.run("apply", docs(configMap("c", ""), inWave("early", configMap("d", ""))))
-	u.contains(o.Stderr, `stdin:3: the annotation hstage/wave must be a whole number, such as "-1", not "early"`)
-	bed.Equal(t, "writes", len(o.writes()), 0)
+func TestAMistakeInAnAnnotationIsFoundBeforeAnyWrite(t *testing.T) {
+	u := newUser(t)
+	for annotation, want := range map[string]string{
+		`hstage/wave: early`:                      `stdin:3: the annotation hstage/wave must be a whole number, such as "-1", not "early"`,
+		`hstage/waves: "-1"`:                      "unknown annotation hstage/waves; did you mean hstage/wave?",
+		`hstage/Keep: "true"`:                     "did you mean hstage/keep?",
+		`hstage/keep: "yes"`:                      `the annotation hstage/keep must be "true" or "false", not "yes"`,
+		`hstage/stratgy: create_or_nothing`:       "did you mean hstage/strategy?",
+		`helm.sh/hook: pre-instal`:                `stdin:3: the annotation helm.sh/hook has the unknown hook "pre-instal"; did you mean pre-install?`,
+		`helm.sh/hook: "pre-install,pre-upgarde"`: "did you mean pre-upgrade?",
+		`argocd.argoproj.io/hook: Pre-Sync`:       "did you mean PreSync?",
+	} {
+		o := u.run("apply", docs(configMap("c", ""), annotated(configMap("d", ""), annotation)))
+		u.contains(o.Stderr, want)
+		bed.Equal(t, annotation+": exit code and writes", []int{o.Code, len(o.writes())}, []int{1, 0})
+	}
+	for _, annotation := range []string{"helm.sh/hook: test-success", "helm.sh/hook: pre-delete", "helm.sh/hook: pre-delet", "helm.sh/hook: post-uninstall", "argocd.argoproj.io/hook: SyncFail"} {
+		u.does("apply", "skipped ConfigMap/d", annotated(configMap("d", ""), annotation))
+	}
+	u.does("apply", "skipped ConfigMap/d", helmHook("pre-instal", configMap("d", "")), "--no-hooks")
+	u.applies("created ConfigMap/d", annotated(configMap("d", ""), `hstage/keep: "false", hstage/made-for: x, hstage/wanted: x, hstage/run: x`))
 }
 
 func TestAWaveThatNothingFollowsIsNotWaitedFor(t *testing.T) {

@@ -135,6 +135,8 @@ func TestABadFileBuysNoServer(t *testing.T) {
 		{"shop/shop.yaml", "{name: flags}\ndata:", "{name: flags, namespace: new}\ndta: {}\n---\n{apiVersion: v1, kind: Namespace, metadata: {name: new}}\n#", `unknown field "dta"`, `unknown field "dta"`},
 		{"shop/shop.yaml", "port: 80", "port: eighty", "shop.yaml:11:", "shop.yaml:11: Service web"},
 		{"shop/shop.yaml", "kind: Service", "kind: Servce", "shop.yaml:11:", "Kubernetes has no kind Servce in v1"},
+		{"shop/shop.yaml", "{name: flags}", "{name: flags, annotations: {hstage/wave: first}}", "shop.yaml:1: the annotation hstage/wave", "shop.yaml:1: the annotation hstage/wave"},
+		{"shop/shop.yaml", "{name: flags}", "{name: flags, annotations: {helm.sh/hook: preinstall}}", "did you mean pre-install?", "did you mean pre-install?"},
 		{"shop/shop.yaml", "{name: flags}", "{name: flags", "shop.yaml:", "shop.yaml:"},
 		{"shop/shop.yaml", "kind: Service\nmetadata: {name: web}\nspec: {type: LoadBalancer, ports: [{port: 80}]}", "kind: ConfigMap\nmetadata: {name: flags}", "also defined", "also defined"},
 		{"stage.yaml", "[shop/]", "[shop/, shp/]", "stage.yaml:13: kubernetes.manifests[1]:", "stage.yaml:13: kubernetes.manifests[1]:"},

@@ -12,7 +12,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/hstage/hstage/pkg/kube/internal/kinds"
-	"github.com/hstage/hstage/pkg/kube/internal/strategy"
 	"github.com/hstage/hstage/pkg/yamlsyntax"
 )
 
@@ -111,7 +110,7 @@ func (d document) check(node *yaml.Node, o Object) error {
 			return d.at(find(node, "metadata", key)).Errorf("metadata.%s %q %s", key, name, reasons[0])
 		}
 	}
-	return errors.Join(d.checkTextMaps(node, o), d.checkStrategy(node, o))
+	return errors.Join(d.checkTextMaps(node, o), d.checkOwnAnnotations(node, o))
 }
 
 // checkTextMaps finds `version: 1.30` and its like, with their line. The server's own refusal would
@@ -143,17 +142,6 @@ func (d document) checkTextMaps(node *yaml.Node, o Object) error {
 				return d.at(find(find(node, path...), key)).Errorf("%s.%s %s", strings.Join(path, "."), key, problem)
 			}
 		}
-	}
-	return nil
-}
-
-func (d document) checkStrategy(node *yaml.Node, o Object) error {
-	name, found, _ := unstructured.NestedString(o.Object, "metadata", "annotations", strategy.Annotation)
-	if !found {
-		return nil
-	}
-	if _, err := strategy.Parse(name); err != nil {
-		return d.at(find(node, "metadata", "annotations", strategy.Annotation)).Errorf("%w", err)
 	}
 	return nil
 }

@@ -7,20 +7,29 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer/json"
 	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/hstage/hstage/pkg/kube/internal/wave"
 )
 
 // CheckOffline finds what a cluster would refuse, as far as Kubernetes' own Go types tell: an unknown kind or
-// field, a value of the wrong type, and an object that is defined twice. It knows no custom kind.
+// field, a value of the wrong type, a bad wave or hook, and an object that is defined twice. It knows no custom kind.
 func CheckOffline(objects []Object) error {
 	strict := json.NewSerializerWithOptions(json.DefaultMetaFactory, scheme.Scheme, scheme.Scheme, json.SerializerOptions{Strict: true})
 	var errs []error
 	seen := map[[4]string]Object{}
 	for _, o := range objects {
+		order, err := wave.Read(o.GetAnnotations(), false)
+		if err != nil {
+			errs = append(errs, o.Position.Errorf("%w", err))
+		}
+		if order.LeftOut != "" {
+			continue
+		}
 		kind := o.GroupVersionKind()
 		id := [4]string{kind.Group, kind.Kind, o.GetNamespace(), o.GetName()}
-		if twin, twice := seen[id]; twice && o.GetName() != "" && !isHook(o) && !reflect.DeepEqual(twin.Object, o.Object) {
+		if twin, twice := seen[id]; twice && o.GetName() != "" && !reflect.DeepEqual(twin.Object, o.Object) {
 			errs = append(errs, o.Position.Errorf("%s %s is also defined, differently, at %s", kind.Kind, o.GetName(), twin.Position))
-		} else if !isHook(o) {
+		} else {
 			seen[id] = o
 		}
 		if !scheme.Scheme.IsGroupRegistered(kind.Group) {
@@ -40,10 +49,4 @@ func CheckOffline(objects []Object) error {
 		}
 	}
 	return errors.Join(errs...)
-}
-
-// isHook reports whether an object may share its name with another of its chart.
-func isHook(o Object) bool {
-	annotations := o.GetAnnotations()
-	return annotations["helm.sh/hook"]+annotations["argocd.argoproj.io/hook"] != ""
 }

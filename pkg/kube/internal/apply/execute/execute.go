@@ -9,7 +9,7 @@ import (
 	"github.com/hstage/hstage/pkg/kube/internal/apply/plan"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/target"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/wait"
-	"github.com/hstage/hstage/pkg/kube/internal/apply/wave"
+	"github.com/hstage/hstage/pkg/kube/internal/wave"
 )
 
 // Env is what the stages of a real run work with.

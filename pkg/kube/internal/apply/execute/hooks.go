@@ -12,9 +12,9 @@ import (
 	"github.com/hstage/hstage/pkg/kube/internal/apply/plan"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/target"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/wait"
-	"github.com/hstage/hstage/pkg/kube/internal/apply/wave"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/write"
 	"github.com/hstage/hstage/pkg/kube/internal/kinds"
+	"github.com/hstage/hstage/pkg/kube/internal/wave"
 )
 
 // recordHooks notes the hooks that have to run before anything changes, but for the Namespaces of those notes.

@@ -14,8 +14,8 @@ import (
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/applyset"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/observe"
-	"github.com/hstage/hstage/pkg/kube/internal/apply/wave"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/write"
+	"github.com/hstage/hstage/pkg/kube/internal/wave"
 	"github.com/hstage/hstage/pkg/parallel"
 )
 

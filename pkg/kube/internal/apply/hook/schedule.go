@@ -6,8 +6,8 @@ import (
 
 	"github.com/hstage/hstage/pkg/kube/internal/apply/observe"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/target"
-	"github.com/hstage/hstage/pkg/kube/internal/apply/wave"
 	"github.com/hstage/hstage/pkg/kube/internal/ready"
+	"github.com/hstage/hstage/pkg/kube/internal/wave"
 )
 
 // Schedule is what a run does about its hooks.

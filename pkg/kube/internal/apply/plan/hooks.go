@@ -10,10 +10,10 @@ import (
 	"github.com/hstage/hstage/pkg/kube/internal/apply/hook"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/keep"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/observe"
-	"github.com/hstage/hstage/pkg/kube/internal/apply/wave"
 	"github.com/hstage/hstage/pkg/kube/internal/fields"
 	"github.com/hstage/hstage/pkg/kube/internal/kinds"
 	"github.com/hstage/hstage/pkg/kube/internal/strategy"
+	"github.com/hstage/hstage/pkg/kube/internal/wave"
 )
 
 // withHooks plans the hooks that are to run, once all else is planned. A hook's second run is a further step.

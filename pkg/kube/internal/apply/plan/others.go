@@ -9,8 +9,8 @@ import (
 
 	"github.com/hstage/hstage/pkg/kube/internal/apply/refusal"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/target"
-	"github.com/hstage/hstage/pkg/kube/internal/apply/wave"
 	"github.com/hstage/hstage/pkg/kube/internal/kinds"
+	"github.com/hstage/hstage/pkg/kube/internal/wave"
 )
 
 // Others is what the steps of a run mean for each other, at one moment.

@@ -17,10 +17,10 @@ import (
 	"github.com/hstage/hstage/pkg/kube/internal/apply/observe"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/refusal"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/target"
-	"github.com/hstage/hstage/pkg/kube/internal/apply/wave"
 	"github.com/hstage/hstage/pkg/kube/internal/fields"
 	"github.com/hstage/hstage/pkg/kube/internal/kinds"
 	"github.com/hstage/hstage/pkg/kube/internal/strategy"
+	"github.com/hstage/hstage/pkg/kube/internal/wave"
 	"github.com/hstage/hstage/pkg/parallel"
 )
 

@@ -7,10 +7,10 @@ import (
 	"reflect"
 
 	"github.com/hstage/hstage/pkg/kube/internal/api"
-	"github.com/hstage/hstage/pkg/kube/internal/apply/wave"
 	"github.com/hstage/hstage/pkg/kube/internal/kinds"
 	"github.com/hstage/hstage/pkg/kube/internal/manifest"
 	"github.com/hstage/hstage/pkg/kube/internal/strategy"
+	"github.com/hstage/hstage/pkg/kube/internal/wave"
 )
 
 // Options say how the input is read.
@@ -51,17 +51,12 @@ func resolve(known kindList, source *manifest.Object, options Options) (Target, 
 	annotations := source.GetAnnotations()
 	t, err := known.locate(source.GroupVersionKind(), source.GetNamespace() != "")
 	versions := known.catalog.Versions(t.GroupKind())
-	hook, leftOut := wave.HookOf(annotations)
-	if hook != nil && options.NoHooks {
-		hook, leftOut = nil, "it is a hook, and this run skips hooks"
-	}
+	order, orderErr := wave.Read(annotations, options.NoHooks)
 	switch {
+	case !options.ToDelete && order.LeftOut != "":
+		t.LeftOut, err = order.LeftOut, orderErr
 	case !options.ToDelete:
-		if t.LeftOut = leftOut; t.LeftOut != "" {
-			err = nil
-		} else if err == nil {
-			t.Wave.Number, err = wave.Number(annotations)
-		}
+		t.Wave.Number, err = order.Number, cmp.Or(err, orderErr)
 	case !t.Served && len(versions) > 0:
 		t.Resource, t.Served, err = versions[0], true, nil
 	case err != nil && !kinds.BuiltIn(t.Group): // it has gone with its CRD
@@ -85,8 +80,8 @@ func resolve(known kindList, source *manifest.Object, options Options) (Target, 
 		return known.catalog.Called(t.Resource, name)
 	})
 	if options.ToDelete {
-		t.Hook = hook
+		t.Hook = order.Hook
 		return t, nil
 	}
-	return t.asHook(hook), nil
+	return t.asHook(order.Hook), nil
 }

@@ -9,10 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/hstage/hstage/pkg/kube/internal/api"
-	"github.com/hstage/hstage/pkg/kube/internal/apply/wave"
 	"github.com/hstage/hstage/pkg/kube/internal/kinds"
 	"github.com/hstage/hstage/pkg/kube/internal/manifest"
 	"github.com/hstage/hstage/pkg/kube/internal/strategy"
+	"github.com/hstage/hstage/pkg/kube/internal/wave"
 )
 
 // Target is one object of a run.

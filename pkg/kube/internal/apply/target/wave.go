@@ -3,9 +3,9 @@ package target
 import (
 	"slices"
 
-	"github.com/hstage/hstage/pkg/kube/internal/apply/wave"
 	"github.com/hstage/hstage/pkg/kube/internal/kinds"
 	"github.com/hstage/hstage/pkg/kube/internal/strategy"
+	"github.com/hstage/hstage/pkg/kube/internal/wave"
 )
 
 // RunsOnce reports whether the object does some work and ends.

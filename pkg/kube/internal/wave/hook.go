@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/hstage/hstage/pkg/convert"
+	"github.com/hstage/hstage/pkg/suggest"
 )
 
 // Event is what a run is to its hooks.
@@ -39,6 +42,7 @@ func (h Hook) IsFor(event Event) bool {
 type tool struct {
 	annotation                   string
 	moments                      []Moment
+	otherMoments                 []string // which are not taken for a misspelling of the former
 	before, onSuccess, onFailure string
 }
 
@@ -51,16 +55,16 @@ var (
 		{"pre-upgrade", Pre, []Event{Upgrade}},
 		{"post-install", Post, []Event{Install}},
 		{"post-upgrade", Post, []Event{Upgrade}},
-	}, "before-hook-creation", "hook-succeeded", "hook-failed"}
+	}, []string{"pre-delete", "post-delete", "pre-rollback", "post-rollback", "pre-uninstall", "post-uninstall", "test"}, "before-hook-creation", "hook-succeeded", "hook-failed"}
 
 	argoCD = tool{"argocd.argoproj.io/hook", []Moment{
 		{"PreSync", Pre, always}, {"Sync", Main, always}, {"PostSync", Post, always},
-	}, "BeforeHookCreation", "HookSucceeded", "HookFailed"}
+	}, []string{"PreDelete", "PostDelete", "SyncFail", "Skip"}, "BeforeHookCreation", "HookSucceeded", "HookFailed"}
 )
 
-// HookOf returns nil for an object that is no hook. leftOut says why a hook for another moment, such as an
+// hookOf returns nil for an object that is no hook. leftOut says why a hook for another moment, such as an
 // uninstall, is not applied. Where both tools' annotations are set, Argo CD's moments count.
-func HookOf(annotations map[string]string) (hook *Hook, leftOut string) {
+func hookOf(annotations map[string]string) (hook *Hook, leftOut string) {
 	policies := annotations[helm.annotation+"-delete-policy"] + "," + annotations[argoCD.annotation+"-delete-policy"]
 	for _, t := range []tool{helm, argoCD} {
 		value := annotations[t.annotation]
@@ -80,6 +84,20 @@ func HookOf(annotations map[string]string) (hook *Hook, leftOut string) {
 		}
 	}
 	return hook, ""
+}
+
+// checkMoments finds a misspelled moment, for which a release would go on without its migration.
+// Any other unknown one is skipped, as the tools do.
+func checkMoments(annotations map[string]string) error {
+	for _, t := range []tool{helm, argoCD} {
+		for _, word := range words(annotations[t.annotation]) {
+			ours := convert.Each(t.moments, func(m Moment) string { return m.Name })
+			if meant := suggest.Nearest(word, slices.Concat(t.otherMoments, ours)); slices.Contains(ours, meant) && !strings.EqualFold(meant, word) {
+				return fmt.Errorf("the annotation %s has the unknown hook %q; did you mean %s?", t.annotation, word, meant)
+			}
+		}
+	}
+	return nil
 }
 
 func words(value string) []string { return strings.Fields(strings.ReplaceAll(value, ",", " ")) }

@@ -33,8 +33,30 @@ func Compare(a, b Wave) int {
 
 func (w Wave) Before(other Wave) bool { return Compare(w, other) < 0 }
 
-// Number returns the number of an object's wave. The first of the annotations that it has counts.
-func Number(annotations map[string]string) (int, error) {
+// Order is what an object's annotations say of when it is applied.
+type Order struct {
+	Number  int
+	Hook    *Hook
+	LeftOut string // why the object is not applied, if so
+}
+
+// Read returns an object's order. With an error it is still right about the hook, which is all that a delete needs.
+func Read(annotations map[string]string, noHooks bool) (order Order, err error) {
+	order.Hook, order.LeftOut = hookOf(annotations)
+	if order.Hook != nil && noHooks {
+		return Order{LeftOut: "it is a hook, and this run skips hooks"}, nil
+	}
+	if !noHooks {
+		err = checkMoments(annotations)
+	}
+	if err == nil && order.LeftOut == "" {
+		order.Number, err = numberOf(annotations)
+	}
+	return order, err
+}
+
+// numberOf returns the number of an object's wave. The first of the annotations that it has counts.
+func numberOf(annotations map[string]string) (int, error) {
 	for _, name := range []string{"hstage/wave", "argocd.argoproj.io/sync-wave", "helm.sh/hook-weight"} {
 		text := strings.TrimSpace(annotations[name])
 		if text == "" || (name == "helm.sh/hook-weight" && annotations[helm.annotation] == "") {
