@@ -1,8 +1,12 @@
 package apply_test
 
 import (
+	"context"
+	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/hstage/hstage/test/bed"
 )
 
 func TestEveryStrategyCreatesWhatIsMissing(t *testing.T) {
@@ -247,6 +251,11 @@ func TestPodsThatACutOffRecreateStrandedGoOnlyByForce(t *testing.T) {
 	u.has("pod/db-0", "{.metadata.uid}", pod)
 
 	u.kubectl("delete", "sts/db")
-	u.applies("created StatefulSet/db", statefulSet("other", ""), force)
+	ctx, interrupt := context.WithCancel(t.Context()) // once a Pod has gone, Ctrl-C does not stop the create
+	u.always("DELETE", "/pods/db-0", func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		interrupt()
+		server.ServeHTTP(w, r)
+	})
+	bed.Equal(t, "actions", u.hstage(ctx, statefulSet("other", ""), "apply", "-f", "-", "-o", "json", force).actions(), "created StatefulSet/db")
 	u.pod("app=other")
 }

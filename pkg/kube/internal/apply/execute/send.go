@@ -47,14 +47,18 @@ func carryOut(ctx context.Context, env Env, s plan.Step, waits bool) (result pla
 func sendAll(ctx context.Context, env Env, s plan.Step) (result plan.Step, err error) {
 	send := update
 	if s.Delete != nil {
+		send = recreate
+	}
+	if s.Delete != nil || len(s.Pods) > 0 { // the latter finishes a recreate that was cut off
 		var release func()
 		ctx, release = console.Linger(ctx, recreateGrace)
 		defer release()
-		send = recreate
 	}
 	if result, err = send(ctx, env, s); err != nil || s.Own == nil || !s.Own.NeededAfter(result.Live) {
 		return result, err
 	}
+	ctx, release := console.Linger(ctx, api.WriteGrace) // the step's row already says that it took over
+	defer release()
 	owned, err := s.Own.Send(ctx, env.Client, api.ForReal)
 	result.Live = cmp.Or(owned, result.Live)
 	return result, err

@@ -65,7 +65,7 @@ func (c Create) Send(ctx context.Context, client *api.Client, mode api.Mode) (*a
 		return created, err
 	}
 	created, err = Post(c).Send(ctx, client, mode)
-	if err != nil && mode == api.ForReal && api.Transient(err) { // it may have happened
+	if err != nil && mode == api.ForReal && api.Transient(err) && ctx.Err() == nil { // it may have happened
 		if found, _ := client.Get(ctx, c.Ref); found != nil {
 			return found, nil
 		}
