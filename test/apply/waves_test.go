@@ -64,6 +64,7 @@ func TestAMistakeInAnAnnotationIsFoundBeforeAnyWrite(t *testing.T) {
 	for annotation, want := range map[string]string{
 		`hstage/wave: early`:                      `stdin:3: the annotation hstage/wave must be a whole number, such as "-1", not "early"`,
 		`hstage/waves: "-1"`:                      "unknown annotation hstage/waves; did you mean hstage/wave?",
+		`hstage.io/keep: "true"`:                  "unknown annotation hstage.io/keep; did you mean hstage/keep?",
 		`hstage/Keep: "true"`:                     "did you mean hstage/keep?",
 		`hstage/keep: "yes"`:                      `the annotation hstage/keep must be "true" or "false", not "yes"`,
 		`hstage/stratgy: create_or_nothing`:       "did you mean hstage/strategy?",
@@ -79,7 +80,7 @@ func TestAMistakeInAnAnnotationIsFoundBeforeAnyWrite(t *testing.T) {
 		u.does("apply", "skipped ConfigMap/d", annotated(configMap("d", ""), annotation))
 	}
 	u.does("apply", "skipped ConfigMap/d", helmHook("pre-instal", configMap("d", "")), "--no-hooks")
-	u.applies("created ConfigMap/d", annotated(configMap("d", ""), `hstage/keep: "false", hstage/made-for: x, hstage/wanted: x, hstage/run: x`))
+	u.applies("created ConfigMap/d", annotated(configMap("d", ""), `hstage/keep: "false", hstage/strategy: null, hstage/made-for: x, hstage/wanted: x, hstage/run: x`))
 }
 
 func TestAWaveThatNothingFollowsIsNotWaitedFor(t *testing.T) {

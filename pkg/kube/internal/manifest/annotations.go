@@ -3,11 +3,11 @@ package manifest
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hstage/hstage/pkg/kube/internal/strategy"
 	"github.com/hstage/hstage/pkg/suggest"
@@ -17,10 +17,12 @@ const ownPrefix = "hstage/"
 
 // checkOwnAnnotations finds a mistake that would otherwise leave an object without its protection, order or strategy.
 func (d document) checkOwnAnnotations(node *yaml.Node, o Object) error {
-	annotations := o.GetAnnotations()
+	found, _, _ := unstructured.NestedFieldNoCopy(o.Object, "metadata", "annotations")
+	annotations, _ := found.(map[string]any)
 	var errs []error
-	for _, key := range slices.Sorted(maps.Keys(annotations)) {
-		if err := checkOwnAnnotation(key, annotations[key]); err != nil {
+	for _, key := range sortedKeys(annotations) {
+		value, isText := annotations[key].(string) // a null is no annotation
+		if err := checkOwnAnnotation(key, value); err != nil && isText {
 			errs = append(errs, d.at(find(node, "metadata", "annotations", key)).Errorf("%w", err))
 		}
 	}
@@ -28,12 +30,12 @@ func (d document) checkOwnAnnotations(node *yaml.Node, o Object) error {
 }
 
 func checkOwnAnnotation(key, value string) error {
-	name, isOwn := strings.CutPrefix(key, ownPrefix)
-	if !isOwn {
+	prefix, name, _ := strings.Cut(key, "/")
+	if !strings.HasPrefix(strings.ToLower(prefix), "hstag") { // so that hstage.io/keep is found too
 		return nil
 	}
 	switch meant := suggest.Nearest(name, []string{"keep", "strategy", "wave"}); {
-	case meant != "" && meant != name: // any other may be one that hstage wrote, in an exported manifest
+	case meant != "" && key != ownPrefix+meant: // any other may be one that hstage wrote, in an exported manifest
 		return fmt.Errorf("unknown annotation %s; did you mean %s?", key, ownPrefix+meant)
 	case key == strategy.Annotation:
 		_, err := strategy.Parse(value)
