@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/hstage/hstage/pkg/kube/internal/apply/guard"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/observe"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/plan"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/wait"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/write"
 	"github.com/hstage/hstage/pkg/kube/internal/fields"
 	"github.com/hstage/hstage/pkg/kube/internal/kinds"
@@ -57,6 +59,9 @@ func restore(ctx context.Context, env execute.Env, cluster observe.Cluster, now 
 		if err != nil {
 			return err
 		}
+		if err := awaitAdoption(ctx, env.Client, now); err != nil {
+			return err
+		}
 		s.Action, s.Pods = plan.Recreated, extra.Pods
 		s.Delete = write.Delete{Ref: now.Ref, UID: now.Live.GetUID(), Orphan: now.Is(kinds.StatefulSet)}
 	}
@@ -65,6 +70,18 @@ func restore(ctx context.Context, env execute.Env, cluster observe.Cluster, now 
 		return err
 	}
 	return restoreOwners(ctx, env.Client, now.Ref, s.Live, before)
+}
+
+// awaitAdoption lets a new StatefulSet adopt its Pods. One that it adopted while it was being deleted would go with it.
+func awaitAdoption(ctx context.Context, client *api.Client, o observe.Object) error {
+	if !o.Is(kinds.StatefulSet) {
+		return nil
+	}
+	_, err := api.Poll(ctx, wait.ControllerLag, func() (bool, error) {
+		live, err := client.Get(ctx, o.Ref)
+		return live == nil || api.As[appsv1.StatefulSet](live).Status.ObservedGeneration > 0, err
+	})
+	return err
 }
 
 // restoreOwners gives the fields their owners of before the run, so that the old manifests find nothing to do.

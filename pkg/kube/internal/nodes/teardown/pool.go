@@ -15,6 +15,7 @@ import (
 	"github.com/hstage/hstage/pkg/hetzner/price"
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/wait"
 	"github.com/hstage/hstage/pkg/kube/internal/autoscaler/spec"
 	"github.com/hstage/hstage/pkg/kube/internal/manifest"
 	"github.com/hstage/hstage/pkg/kube/internal/nodes/fleet"
@@ -125,31 +126,51 @@ func (r Replacement) removeInTurn(ctx context.Context, j journal, report *Report
 		if err := cmp.Or(r.checkDeletable(machines[:1]), r.write(ctx, j)); err != nil {
 			return err
 		}
+		before, err := r.podsOf(ctx, j.owners)
+		if err != nil {
+			return err
+		}
 		if err := r.deleteMachines(ctx, &plan{fleet: pools, machines: machines[:1]}, report); err != nil {
 			return err
 		}
+		// A successor that is yet to be created is not waited for by awaitPods. An owner may also want fewer now.
+		if _, err := api.Poll(ctx, min(r.Timeout, wait.ControllerLag), func() (bool, error) {
+			now, err := r.podsOf(ctx, j.owners)
+			return len(now) >= len(before), err
+		}); err != nil {
+			return err
+		}
 	}
+}
+
+// podsOf returns those of the owners that have not ended and are not being deleted.
+func (r Replacement) podsOf(ctx context.Context, owners []string) ([]corev1.Pod, error) {
+	var pods *corev1.PodList
+	if err := api.Retry(ctx, func() (err error) {
+		pods, err = r.Typed.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: fleet.Unfinished})
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
+		owner := metav1.GetControllerOf(&pod)
+		return owner == nil || !slices.Contains(owners, string(owner.UID)) || pod.DeletionTimestamp != nil
+	}), nil
 }
 
 // awaitPods waits until all Pods of the owners are ready.
 func (r Replacement) awaitPods(ctx context.Context, owners []string) (waited bool, _ error) {
 	var late string
 	ready, err := api.Poll(ctx, r.Timeout, func() (bool, error) {
-		var pods *corev1.PodList
-		if err := api.Retry(ctx, func() (err error) {
-			pods, err = r.Typed.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: fleet.Unfinished})
-			return err
-		}); err != nil {
-			return false, err
-		}
-		for _, pod := range pods.Items {
-			if owner := metav1.GetControllerOf(&pod); owner != nil && slices.Contains(owners, string(owner.UID)) && pod.DeletionTimestamp == nil && !isReady(&pod) {
+		pods, err := r.podsOf(ctx, owners)
+		for _, pod := range pods {
+			if !isReady(&pod) {
 				late = pod.Namespace + "/" + pod.Name
 				r.Waiting(late + " to run again")
 				return false, nil
 			}
 		}
-		return true, nil
+		return true, err
 	})
 	if err == nil && !ready {
 		err = fmt.Errorf("the Pod %s is not ready after %s; `autoscaler status` may say why", late, r.Timeout)
