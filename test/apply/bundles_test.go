@@ -28,6 +28,18 @@ func (u *user) all(action string, o outcome) {
 	}
 }
 
+// awaitSchemas waits until the server publishes those of a run's custom kinds, which a reader needs.
+func (u *user) awaitSchemas(o outcome) {
+	u.t.Helper()
+	for _, object := range o.Objects {
+		if group, _, _ := strings.Cut(object.APIVersion, "/"); strings.Contains(o.actions(), "."+group) { // as in a CRD's name
+			cluster.Eventually(u.t, "the schema of "+object.Kind, func() bool {
+				return strings.Contains(u.shell.Run("kubectl", "get", "--raw", "/openapi/v3/apis/"+object.APIVersion).Stdout, `"kind":"`+object.Kind+`"`)
+			})
+		}
+	}
+}
+
 func TestRealBundlesApplyToAnEmptyCluster(t *testing.T) {
 	entries, err := os.ReadDir(bed.Data(t, "manifests"))
 	if err != nil {
@@ -42,7 +54,9 @@ func TestRealBundlesApplyToAnEmptyCluster(t *testing.T) {
 			u, input := userOf(t, cluster.New(t)), bundle(t, entry.Name())
 			u.all("created", u.run("apply", "", append(input, "--dry-run")...))
 			u.all("created", u.run("apply", "", input...))
-			u.all("unchanged", u.writesNothing("", input...))
+			second := u.writesNothing("", input...)
+			u.all("unchanged", second)
+			u.awaitSchemas(second)
 			u.all("unchanged", u.run("apply", "", append(input, "--dry-run", u.asReader())...))
 			u.all("unchanged", u.writesNothing("", append(input, replace)...))
 		})

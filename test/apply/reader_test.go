@@ -38,6 +38,7 @@ func TestAReaderGetsTheDiffOfAnAdministrator(t *testing.T) {
 	u := newUser(t)
 	reader := u.asReader()
 	u.given(docs(deployment("image: web:1, resources: {limits: {cpu: 0.5}}", "replicas: 2"), secret("s", "a: marker-old, b: marker-same"), configMap("old", "")), prune, shop)
+	u.await("deploy/web", `{.metadata.annotations.deployment\.kubernetes\.io/revision}`, "1") // it would move one diff's lines
 	manifests := docs(deployment("image: web:2, resources: {limits: {cpu: 0.5}}", ""), secret("s", "a: marker-new, b: marker-same"), configMap("url", "db: 'x marker-new'"))
 	diff := func(flags ...string) outcome {
 		return u.hstage(t.Context(), manifests, append([]string{"diff", "-f", "-", "--detailed-exitcode", prune, shop}, flags...)...)

@@ -18,6 +18,7 @@ func TestAReaderGetsTheDiffOfAnAdministrator(t *testing.T) {
 	s.assertNoWrites()
 
 	s.assertActions(firstApply)
+	cluster.Eventually(t, "the revision, which would move one diff's lines", func() bool { return s.deployment().Annotations["deployment.kubernetes.io/revision"] != "" })
 	s.proxy.Take()
 	bed.Equal(t, "the diff of what is installed", s.run(0, "diff", "--detailed-exitcode", reader).Stdout, "")
 	s.edit("max: 5", "max: 6", "tier: batch", "tier: night")

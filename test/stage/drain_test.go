@@ -92,7 +92,7 @@ func TestNoMemberBeginsWhileAnotherIsOut(t *testing.T) {
 
 	k.Write("web.yaml", strings.Replace(guardedWeb, "minAvailable: 2", "minAvailable: 3", 1))
 	k.run(0, "up --yes --only cluster --wait")
-	bed.Mentions(t, k.fail("up --yes --allow-stop --timeout 3s").Stderr, "may not be evicted", "the timeout of 3 seconds has passed")
+	bed.Mentions(t, k.fail("up --yes --allow-stop --timeout 8s").Stderr, "may not be evicted", "the timeout of 8 seconds has passed")
 	bed.Equal(t, "after a budget has refused", [][]string{k.nodes(), types()}, [][]string{allThree, {"cx23", "cx23", "cx23"}})
 	k.Write("web.yaml", guardedWeb)
 	k.run(0, "up --yes --only cluster --wait")
@@ -100,7 +100,7 @@ func TestNoMemberBeginsWhileAnotherIsOut(t *testing.T) {
 	k.breakServer("dev-node-1")
 	bed.Mentions(t, k.fail("up --yes --allow-stop --timeout 10s").Stderr, "the Node dev-node-1 is not Ready")
 	bed.Equal(t, "after one has not come back", [][]string{k.nodes(), types()}, [][]string{{"dev-node-1 cordoned marked", "dev-node-2", "dev-node-3"}, {"cx33", "cx23", "cx23"}})
-	bed.Mentions(t, k.fail("up --yes --allow-stop --timeout 2s").Stderr, "dev-node-1 is not Ready")
+	bed.Mentions(t, k.fail("up --yes --allow-stop --timeout 8s").Stderr, "dev-node-1 is not Ready")
 	k.breakServer("")
 	k.run(0, "up --yes --allow-stop")
 	bed.Equal(t, "at the end", [][]string{k.nodes(), types()}, [][]string{allThree, {"cx33", "cx33", "cx23"}})

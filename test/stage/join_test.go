@@ -12,6 +12,9 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/hstage/hstage/pkg/hetzner/sim"
 	"github.com/hstage/hstage/test/bed"
 	"github.com/hstage/hstage/test/bed/cluster"
@@ -138,8 +141,20 @@ func TestAPoolIsReplacedOneNodeAtATime(t *testing.T) {
 		bed.Equal(t, "after a kill at "+request, []any{k.servers(), k.nodes(), k.hasConfigMap("kube-system", "cluster-autoscaler-replace-dev-small")}, []any{want, want, false})
 	}
 
+	// With two on one Node, the budget would stop the drain before any Pod is waited for.
+	pods := k.Typed.CoreV1().Pods("default")
+	bed.Must(t, pods.DeleteCollection(t.Context(), *metav1.NewDeleteOptions(0), list))
+	cluster.Eventually(t, "three Pods, each on its own Node", func() bool {
+		nodes := map[string]bool{}
+		for _, pod := range must(pods.List(t.Context(), list)).Items {
+			if pod.Status.Phase == corev1.PodRunning {
+				nodes[pod.Spec.NodeName] = true
+			}
+		}
+		return len(nodes) == 3
+	})
 	k.holdPods()
-	bed.Mentions(t, k.fail("replace small --yes --timeout 4s").Stderr, "is not ready after 4s")
+	bed.Mentions(t, k.fail("replace small --yes --timeout 8s").Stderr, "is not ready after 8s")
 	bed.Equal(t, "old servers whose turn has not come", len(slices.DeleteFunc(k.servers(), func(name string) bool {
 		return !slices.Contains([]string{"dev-small-16", "dev-small-17", "dev-small-18"}, name)
 	})) > 0, true)

@@ -73,7 +73,9 @@ func (c *ControlPlane) start(ctx context.Context, controllers bool, moreFlags []
 	}
 	if err := c.run("kube-controller-manager", "--kubeconfig="+c.Kubeconfig, "--secure-port=0", "--leader-elect=false",
 		"--root-ca-file="+c.secrets.certFile, "--service-account-private-key-file="+c.secrets.keyFile,
-		"--flex-volume-plugin-dir="+filepath.Join(c.dir, "flex"), "--kube-api-qps=200", "--kube-api-burst=400"); err != nil {
+		"--flex-volume-plugin-dir="+filepath.Join(c.dir, "flex"), "--kube-api-qps=200", "--kube-api-burst=400",
+		"--node-monitor-grace-period=1h", // a test's Node sends no heartbeat
+	); err != nil {
 		return err
 	}
 	return c.await(ctx, "/api/v1/namespaces/default/serviceaccounts/default")
