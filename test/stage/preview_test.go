@@ -10,6 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+
 	"github.com/hstage/hstage/test/bed"
 	"github.com/hstage/hstage/test/bed/cluster"
 	"github.com/hstage/hstage/test/bed/wire"
@@ -131,4 +135,65 @@ func TestTheWorkflowMakesAndRemovesPreviewsOnASharedCluster(t *testing.T) {
 
 	o.edit("name: registry.example.com:5000/web", "name: web")
 	bed.Mentions(t, o.run(1, "plan --stage pr-2").Stderr, "kubernetes.images[0]: no container of the manifests has the image web")
+}
+
+const clusterWide = `{apiVersion: v1, kind: ConfigMap, metadata: {name: flags}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: "shop:a,b"}}
+---
+{apiVersion: v1, kind: Namespace, metadata: {name: common}}
+`
+
+func newPreviews(t *testing.T, ttl string) *operator {
+	t.Helper()
+	o := newOperator(t, cluster.NewWithoutControllers, "kubernetes: {context: dev, namespace: '${stage}', manifests: [shop.yaml]}\nstages: {pr-*: {ttl: "+ttl+"}}\n")
+	o.Write("shop.yaml", clusterWide)
+	return o
+}
+
+func TestAPreviewLeavesWhatAnotherHasToo(t *testing.T) {
+	o := newPreviews(t, "48h")
+	roles := func(name string) int {
+		return len(must(o.Typed.RbacV1().ClusterRoles().List(t.Context(), metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", name).String()})).Items)
+	}
+	o.run(0, "up --yes --stage pr-1")
+	o.run(0, "up --yes --stage pr-2")
+	o.run(0, "up --detailed-exitcode --stage pr-2")
+	bed.Equal(t, "writes of a run that changes nothing", len(o.proxy.TakeWrites()), 0)
+
+	// A run that changes nothing notes a further one too.
+	o.Write("shop.yaml", clusterWide+"---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: later}}")
+	o.run(0, "up --yes --stage pr-1")
+	o.run(0, "up --detailed-exitcode --stage pr-2")
+	o.Write("shop.yaml", clusterWide)
+	bed.Mentions(t, o.run(0, "up --yes --allow-delete --stage pr-1").Stdout, "not pruned: the stage pr-2 has it too")
+	bed.Equal(t, "while pr-2 has it", roles("later"), 1)
+	o.run(0, "up --yes --stage pr-2")
+	o.run(0, "up --yes --allow-delete --stage pr-1")
+	bed.Equal(t, "once no stage has it", roles("later"), 0)
+
+	o.run(0, "down --yes --allow-data-loss --stage pr-1")
+	bed.Equal(t, "the role, and which namespaces go", []any{roles("shop:a,b"), o.isGoing("pr-1"), o.isGoing("common")}, []any{1, true, false})
+	o.run(0, "plan --detailed-exitcode --stage pr-2")
+}
+
+func TestAPreviewExpiresThoughItsFirstRunWasKilled(t *testing.T) {
+	o, w := newPreviews(t, "1s"), wire.New(t)
+	o.proxy.Intercept(w.Carry)
+	w.Kill(wire.Step{Request: "PATCH /api/v1/namespaces/pr-1/configmaps/flags", Nth: 1}, o.Command(o.hstage, "up", "--yes", "--stage", "pr-1"))
+	o.awaitExpiry("pr-1")
+	o.run(0, "down --expired --yes")
+	bed.Equal(t, "its ConfigMap", o.hasConfigMap("pr-1", "flags"), false)
+}
+
+func TestAStageDoesNotExpireByAnOldTTLOnceItsMarkIsDeleted(t *testing.T) {
+	u := newUser(t)
+	u.Write("stage.yaml", "{stage: dev, ttl: 1s, firewalls: {a: {}, b: {}}}")
+	u.run(0, "up --yes")
+	u.awaitExpiry("dev")
+	u.edit("ttl: 1s", "ttl: 30d")
+	u.run(0, "up --yes")
+	marked := must(u.cloud.Client.Firewall.AllWithOpts(t.Context(), hcloud.FirewallListOpts{ListOpts: hcloud.ListOpts{LabelSelector: "hstage/expires"}}))
+	must(u.cloud.Client.Firewall.Delete(t.Context(), marked[0]))
+	bed.Mentions(t, u.run(0, "down --expired --yes").Stdout, "no stage has expired")
 }

@@ -40,3 +40,19 @@ func TestAStageRestartsOnConfigAndRunsItsHooksAgain(t *testing.T) {
 	bed.Equal(t, "the Deployment's generation", web.Generation, 2)
 	o.run(0, "up --detailed-exitcode")
 }
+
+func TestAnObjectThatIsSkippedIsDriftIfItDiffers(t *testing.T) {
+	o := newOperator(t, cluster.NewWithoutControllers, "stage: dev\nkubernetes: {context: dev, manifests: [release.yaml]}\n")
+	const more = `---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: once, annotations: {hstage/strategy: create_or_nothing}}, data: {a: first}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: test, annotations: {helm.sh/hook: test}}}
+`
+	o.Write("release.yaml", release+more)
+	o.run(0, "up --yes")
+	o.run(0, "plan --detailed-exitcode")
+	for old, edited := range map[string]string{"a: first": "a: second", `pre-upgrade"}}`: `pre-upgrade"}}, data: {a: new}`} {
+		o.Write("release.yaml", strings.Replace(release+more, old, edited, 1))
+		bed.Mentions(t, o.run(2, "plan --detailed-exitcode").Stdout, "differs from")
+	}
+}

@@ -119,11 +119,12 @@ func Of(resources []*hetzner.Entry) Mark {
 	return latest
 }
 
-// Write puts a mark on the first of a stage's resources, and only then takes older ones from the rest.
+// Write puts a mark on the first of a stage's resources, and only then takes older ones from the rest. The ttl
+// that they were made with goes too, or the stage would expire by that if someone deleted the first.
 func Write(ctx context.Context, client *hetzner.Client, resources []*hetzner.Entry, mark Mark) error {
 	var old []converge.Resource
 	for _, e := range resources[1:] {
-		if e.Labels[TimeLabel] != "" || mark.TTL == 0 && e.Labels[TTLLabel] != "" {
+		if e.Labels[TimeLabel]+e.Labels[TTLLabel] != "" {
 			old = append(old, resource.Mark{Kind: owner.Kinds[e.Kind], Of: e, Labels: map[string]string{TimeLabel: "", TTLLabel: ""}})
 		}
 	}

@@ -67,6 +67,9 @@ func Run(ctx context.Context, client *api.Client, objects []manifest.Object, opt
 				continue
 			}
 		}
+		if err == nil && options.Begun != nil {
+			err = options.Begun(ctx)
+		}
 		if err == nil {
 			p, err = carryOut(ctx, env, p, turn)
 		}

@@ -55,7 +55,8 @@ func withNamespace(ctx context.Context, client *api.Client, objects []manifest.O
 	return objects, nil
 }
 
-// DeleteSet prunes all members of Options.ApplySet, and then deletes its parent, unless a member stays.
+// DeleteSet prunes all members of Options.ApplySet, and then deletes its parent, unless a member stays
+// that no other set needs.
 func DeleteSet(ctx context.Context, client *api.Client, options Options) (Report, error) {
 	pruning := options
 	pruning.MakeNamespace = false
@@ -64,8 +65,9 @@ func DeleteSet(ctx context.Context, client *api.Client, options Options) (Report
 		return report, err
 	}
 	parent, home := api.Secrets.In(client.Namespace, options.ApplySet), api.Namespaces.In("", client.Namespace)
-	isHome := func(r Result) bool { return r.GroupKind() == kinds.Namespace && r.Name == home.Name }
-	if slices.ContainsFunc(report.Results, func(r Result) bool { return r.Action == Skipped && !isHome(r) }) {
+	isShared := func(r Result) bool { return errors.Is(r.step.Reason, guard.ErrShared) }
+	isHome := func(r Result) bool { return r.GroupKind() == kinds.Namespace && r.Name == home.Name && !isShared(r) }
+	if slices.ContainsFunc(report.Results, func(r Result) bool { return r.Action == Skipped && !isHome(r) && !isShared(r) }) {
 		report.Warnings = append(report.Warnings, fmt.Sprintf("the set %s stays, since not all of its members were deleted", options.ApplySet))
 		return report, nil
 	}

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes"
 
@@ -52,6 +53,7 @@ func reach(ctx context.Context, f *file.File, opts Options) (*cluster, error) {
 		ApplySet: setName(f.Stage), MakeNamespace: f.Kubernetes.Namespace != "", Adopt: opts.Adopt, AllowDataLoss: opts.AllowDataLoss,
 		Wait: opts.Wait, Timeout: opts.ObjectTimeout, Progress: opts.ObjectProgress, RestartOnConfig: true,
 	}}
+	c.set.OtherUsers = c.otherStages
 	if c.typed, err = kubernetes.NewForConfig(client.Config); err != nil {
 		return nil, err
 	}
@@ -89,6 +91,18 @@ func setName(stage string) string {
 	}
 	sum := sha256.Sum256([]byte(stage))
 	return fmt.Sprintf("%s-%x", strings.NewReplacer("_", "-", ".", "-").Replace(strings.ToLower(stage)), sum[:3])
+}
+
+// parent returns the set's.
+func (c *cluster) parent() api.Ref { return api.Secrets.In(c.Namespace, c.set.ApplySet) }
+
+// patchParent changes the parent's metadata, if it exists.
+func (c *cluster) patchParent(ctx context.Context, metadata map[string]any) (patched bool, _ error) {
+	_, err := c.Patch(ctx, c.parent(), types.MergePatchType, map[string]any{"metadata": metadata}, api.ForReal)
+	if apierrors.IsNotFound(err) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // options returns those for the set, as a dry run or for real.

@@ -9,9 +9,6 @@ import (
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/hstage/hstage/pkg/console"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/kube/internal/api"
@@ -20,18 +17,14 @@ import (
 	"github.com/hstage/hstage/pkg/stage/file"
 )
 
-// parent returns the set's. It has the stage's expiry too, since the stage may have nothing at Hetzner.
-func (c *cluster) parent() api.Ref { return api.Secrets.In(c.Namespace, c.set.ApplySet) }
-
-// planParentsExpiry makes it a change that the set has another ttl than the file.
-func (u *up) planParentsExpiry(ctx context.Context) error {
-	parent, err := u.cluster.Get(ctx, u.cluster.parent())
+// planParentsExpiry makes it a change that the set has another ttl than the file. The parent has the stage's
+// expiry too, since the stage may have nothing at Hetzner.
+func (u *up) planParentsExpiry(parent *api.Object) {
 	ttl := time.Duration(u.file.TTL)
 	differs := parent != nil && expiry.Parse(parent.GetAnnotations()).TTL != ttl
 	if u.marksExpiry = differs || u.Changed && ttl > 0; u.marksExpiry {
 		u.ChangeExpiry(expiry.Planned(ttl))
 	}
-	return err
 }
 
 // markExpiry is called before a run, so that the stage does not expire under it, and afterwards.
@@ -46,13 +39,14 @@ func (u *up) markExpiry(ctx context.Context, report *Report) error {
 			return err
 		}
 	}
+	return u.markParentsExpiry(ctx, report)
+}
+
+func (u *up) markParentsExpiry(ctx context.Context, report *Report) error {
 	mark := expiry.After(time.Duration(u.file.TTL))
-	patch := map[string]any{"metadata": map[string]any{"annotations": mark.Labels(), "labels": map[string]any{hetzner.StageLabel: u.file.Stage}}}
-	_, err := u.cluster.Patch(ctx, u.cluster.parent(), types.MergePatchType, patch, api.ForReal)
-	if err == nil {
+	patched, err := u.cluster.patchParent(ctx, map[string]any{"annotations": mark.Labels(), "labels": map[string]any{hetzner.StageLabel: u.file.Stage}})
+	if patched {
 		report.ChangeExpiry(mark.String())
-	} else if apierrors.IsNotFound(err) {
-		return nil
 	}
 	return err
 }

@@ -79,9 +79,7 @@ func (r *Report) add(objects apply.Report, spell remedy.Spelling) {
 	r.Cluster.Results, r.Cluster.Secrets = append(r.Cluster.Results, objects.Worded(spell).Results...), r.Cluster.Secrets.With(objects.Secrets)
 	r.warn(objects.Warnings...)
 	r.Changed = r.Changed || objects.Changed()
-	// A member that a guard keeps is still not as in the file.
-	kept := func(result apply.Result) bool { return result.Action == apply.Skipped && result.Source == nil }
-	r.Differs = r.Differs || r.Changed || slices.ContainsFunc(objects.Results, kept)
+	r.Differs = r.Differs || r.Changed || slices.ContainsFunc(objects.Results, func(result apply.Result) bool { return result.Differs })
 }
 
 func (r *Report) warn(warnings ...string) {

@@ -21,6 +21,7 @@ type up struct {
 	autoscaler  autoscaler
 	objects     apply.Report // the plan for those two
 	marksExpiry bool
+	shares      []string // as the set's parent has them
 }
 
 func planUp(ctx context.Context, p *Plan) error {
@@ -45,10 +46,19 @@ func planUp(ctx context.Context, p *Plan) error {
 		err = u.planAutoscaler(ctx)
 	}
 	if err == nil && manifestsErr == nil && u.onCluster() {
-		err = u.planParentsExpiry(ctx)
+		err = u.planParent(ctx)
 	}
 	p.run = u.run
 	return errors.Join(err, manifestsErr)
+}
+
+func (u *up) planParent(ctx context.Context) error {
+	parent, err := u.cluster.Get(ctx, u.cluster.parent())
+	if parent != nil {
+		u.shares = sharesOf(parent)
+	}
+	u.planParentsExpiry(parent)
+	return err
 }
 
 // onCluster reports whether the run includes the manifests and the autoscaler.
@@ -136,12 +146,12 @@ func (u *up) runParts(ctx context.Context, report *Report) error {
 	}
 	if !u.objects.Changed() && !u.opts.Wait {
 		report.add(u.objects, u.opts.Spelling)
-		return nil
+		return u.noteShares(ctx, u.objects.Results)
 	}
 	if err := u.checkPrunes(ctx, report); err != nil {
 		return err
 	}
-	objects, err := apply.Run(ctx, u.cluster.Client, u.manifests, u.cluster.options(api.ForReal))
+	objects, err := u.applyManifests(ctx)
 	if report.add(objects, u.opts.Spelling); err != nil || u.autoscaler.file == nil {
 		return err
 	}
@@ -163,4 +173,19 @@ func (u *up) checkPrunes(ctx context.Context, report *Report) error {
 		}
 	}
 	return err
+}
+
+func (u *up) applyManifests(ctx context.Context) (apply.Report, error) {
+	options := u.cluster.options(api.ForReal)
+	options.Begun = func(ctx context.Context) error { // the parent may be new, and the run may be killed
+		if err := u.noteShares(ctx, u.objects.Results); err != nil || !u.marksExpiry {
+			return err
+		}
+		return u.markParentsExpiry(ctx, &Report{})
+	}
+	objects, err := apply.Run(ctx, u.cluster.Client, u.manifests, options)
+	if err == nil {
+		err = u.noteShares(ctx, objects.Results) // another stage may have made one of them since the plan
+	}
+	return objects, err
 }

@@ -32,6 +32,7 @@ func withHooks(ctx context.Context, cluster observe.Cluster, p Plan, input []obs
 				p.Steps[i] = p.Steps[i].Skip(fmt.Errorf("it is a %s hook, and this run is an %s", o.Hook.Moments[0].Name, p.Hooks.Event))
 			} else if o.Hook != nil && isOutdated(o, p.Hooks.Event) {
 				p.Steps[i] = p.Steps[i].Skip(errors.New("this hook differs from its manifest, and runs when something else changes"))
+				p.Steps[i].Differs = true
 			}
 			continue
 		}

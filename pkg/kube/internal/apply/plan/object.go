@@ -149,7 +149,9 @@ func leave(ctx context.Context, cluster observe.Cluster, rules keep.Rules) (Step
 	case err != nil || !differs:
 		return noChange(rules.Object, Unchanged), err
 	case !mustMatch:
-		return noChange(rules.Object, Skipped, fmt.Sprintf("differs from the manifest, and %s leaves it", strategy.Nothing)), nil
+		s := noChange(rules.Object, Skipped, fmt.Sprintf("differs from the manifest, and %s leaves it", strategy.Nothing))
+		s.Differs = true
+		return s, nil
 	}
 	effect := fmt.Sprintf("would update it, and the annotation %s: %s leaves it on purpose", strategy.Annotation, strategy.Nothing)
 	return Step{}, remedy.Remedy{Settings: how, Effect: effect}.For(

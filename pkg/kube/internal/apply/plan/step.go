@@ -30,6 +30,7 @@ type Outcome struct {
 	Notes         []string
 	Reason        error // why it failed or was skipped
 	Changed       bool
+	Differs       bool // it is skipped, though it is not as its manifest has it
 	Before, After *api.Object
 }
 
