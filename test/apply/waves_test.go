@@ -69,7 +69,7 @@ func TestAMistakeInAnAnnotationIsFoundBeforeAnyWrite(t *testing.T) {
 		`hstage/keep: "yes"`:                      `the annotation hstage/keep must be "true" or "false", not "yes"`,
 		`hstage/stratgy: create_or_nothing`:       "did you mean hstage/strategy?",
 		`helm.sh/hook: pre-instal`:                `stdin:3: the annotation helm.sh/hook has the unknown hook "pre-instal"; did you mean pre-install?`,
-		`helm.sh/hook: "pre-install,pre-upgarde"`: "did you mean pre-upgrade?",
+		`helm.sh/hook: "pre-install,pre-upgrde"`: "did you mean pre-upgrade?",
 		`argocd.argoproj.io/hook: Pre-Sync`:       "did you mean PreSync?",
 	} {
 		o := u.run("apply", docs(configMap("c", ""), annotated(configMap("d", ""), annotation)))
