@@ -179,6 +179,8 @@ const entangled = `
 - hstage.hcloud.load_balancer: {name: lb, state: absent}
 - hstage.hcloud.primary_ip_info:
 - hstage.hcloud.floating_ip_info:
+- hstage.hcloud.server: {name: big, server_type: cx33, image: debian-13, state: created, rescue_mode: linux64}
+- hstage.hcloud.server: {name: big}
 `
 
 func TestAPreviewFromNothingForetellsTheWholePlaybook(t *testing.T) {
@@ -198,6 +200,9 @@ func TestAPreviewFromNothingForetellsTheWholePlaybook(t *testing.T) {
 			previewed := play()
 			p.equal("writes", len(p.Writes()), 0)
 			p.contains("a name that no task makes", p.do(step{module: "volume_attachment", args: map[string]any{"volume": "data", "server": "gate"}}).Msg, "resource (volume) does not exist: data")
+			p.must(step{module: "server", args: map[string]any{"name": "new", "server_type": "cx33", "image": "debian-13"}})
+			p.must(step{module: "server", args: map[string]any{"name": "new", "state": "rebuild", "image": "ubuntu-24.04"}})
+			p.contains("a smaller disk", p.do(step{module: "server", args: map[string]any{"name": "new", "server_type": "cx23", "force": true}}).Msg, "cannot shrink")
 			p.preview = nil
 			for i, seen := range play() {
 				p.equal("the preview against the run", previewed[i], seen)
@@ -256,7 +261,39 @@ var disturbances = map[string]func(p *playbook, s step, write sim.Fault){
 
 func TestEachWriteOfEachModuleMayGoWrong(t *testing.T) {
 	t.Parallel()
-	steps := lifecycle(t)
+	disturbEachWrite(t, lifecycle(t))
+}
+
+// The official module loses these targets, so the tasks are not among those that both run.
+func TestABalancerThatChangesItsAddressKeepsItsTargetsWhateverGoesWrong(t *testing.T) {
+	t.Parallel()
+	steps := stepsOf(t, `
+- hstage.hcloud.network: {name: lan, ip_range: 10.0.0.0/16}
+- hstage.hcloud.subnetwork: {network: lan, ip_range: 10.0.1.0/24, network_zone: eu-central, type: cloud}
+- hstage.hcloud.subnetwork: {network: lan, ip_range: 10.0.2.0/24, network_zone: eu-central, type: cloud}
+- hstage.hcloud.server: {name: a, server_type: cx23, image: debian-13, location: fsn1, private_networks: [lan]}
+- hstage.hcloud.load_balancer: {name: lb, load_balancer_type: lb11, location: fsn1}
+- hstage.hcloud.load_balancer_network: {load_balancer: lb, network: lan, ip_range: 10.0.1.0/24}
+- hstage.hcloud.load_balancer_target: {load_balancer: lb, type: server, server: a, use_private_ip: true}
+- hstage.hcloud.load_balancer_target: {load_balancer: lb, type: label_selector, label_selector: "example.com/role in (web,api),!old", use_private_ip: true}
+- hstage.hcloud.load_balancer_network: {load_balancer: lb, network: lan, ip_range: 10.0.2.0/24}
+`)
+	disturbEachWrite(t, steps)
+
+	inPlaybook(t, func(p *playbook) {
+		move := steps[len(steps)-1]
+		for _, s := range steps[:len(steps)-1] {
+			p.must(s)
+		}
+		p.Inject(sim.Fault{Kind: sim.FailAction, Command: "attach_to_network"})
+		p.equal("failed", p.do(move).Failed, true)
+		p.must(step{module: "load_balancer_target", args: map[string]any{"load_balancer": "lb", "type": "server", "server": "a", "state": "absent"}})
+		p.equal("after a target was removed meanwhile", p.must(move).Changes, []string{"attach network lan", "add target example.com/role in (web,api),!old (private)"})
+	})
+}
+
+func disturbEachWrite(t *testing.T, steps []step) {
+	t.Helper()
 	writes, ends, most := make([][]sim.Fault, len(steps)), make([]simtest.Facts, len(steps)), 0
 	inPlaybook(t, func(p *playbook) {
 		for i, s := range steps {
@@ -333,6 +370,9 @@ func TestWhatTheOfficialModulesGetWrongWritesNothing(t *testing.T) {
 		{`load_balancer_network: {load_balancer: front, network: lan, state: absent}`, "while it has no public interface"},
 		{`load_balancer: {name: front, disable_public_interface: false}; subnetwork: {network: lan, ip_range: 10.0.2.0/24, network_zone: eu-central, type: cloud}; ` +
 			`load_balancer_network: {load_balancer: front, network: lan, ip_range: 10.0.2.0/24}; load_balancer_info: {name: front}`, `"server":"gate"`},
+		{`load_balancer_service: {load_balancer: front, protocol: tcp, listen_port: 22, destination_port: 22}; load_balancer_service: {load_balancer: front, listen_port: 22, health_check: {http: {path: /x}}}`, unchanged},
+		{`floating_ip: {name: us, type: ipv4, home_location: ash}; floating_ip: {name: us, server: gate, description: new}`, "works only in us-east"},
+		{`server_network: {server: gate, network: lan, state: absent}; load_balancer: {name: front, algorithm: round_robin}; load_balancer: {name: front}`, `"algorithm":"round_robin"`},
 		{`iso_info: {architecture: arm, include_architecture_wildcard: true}`, "drivers.iso"},
 	}
 	inPlaybook(t, func(p *playbook) {

@@ -148,7 +148,7 @@ func parseService(args ansible.Args, has hcloud.LoadBalancerService) loadbalance
 		Protocol: check.String("protocol"), Port: cmp.Or(givenInt(check, "port"), s.HealthCheck.Port),
 		Interval: givenInt(check, "interval"), Timeout: givenInt(check, "timeout"), Retries: givenInt(check, "retries"),
 	}
-	if h, set := check.Object("http"); set && s.HealthCheck.Protocol != "tcp" {
+	if h, set := check.Object("http"); set && cmp.Or(s.HealthCheck.Protocol, string(has.HealthCheck.Protocol)) != "tcp" {
 		s.HealthCheck.HTTP = &loadbalancer.HTTPCheck{
 			Domain: given(h, "domain", h.String), Path: given(h, "path", h.String), Response: given(h, "response", h.String), StatusCodes: refs(h, "status_codes"), TLS: given(h, "tls", h.Bool),
 		}

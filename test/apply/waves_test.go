@@ -62,15 +62,15 @@ func TestAFailedWaveHoldsTheRest(t *testing.T) {
 func TestAMistakeInAnAnnotationIsFoundBeforeAnyWrite(t *testing.T) {
 	u := newUser(t)
 	for annotation, want := range map[string]string{
-		`hstage/wave: early`:                      `stdin:3: the annotation hstage/wave must be a whole number, such as "-1", not "early"`,
-		`hstage/waves: "-1"`:                      "unknown annotation hstage/waves; did you mean hstage/wave?",
-		`hstage.io/keep: "true"`:                  "unknown annotation hstage.io/keep; did you mean hstage/keep?",
-		`hstage/Keep: "true"`:                     "did you mean hstage/keep?",
-		`hstage/keep: "yes"`:                      `the annotation hstage/keep must be "true" or "false", not "yes"`,
-		`hstage/stratgy: create_or_nothing`:       "did you mean hstage/strategy?",
-		`helm.sh/hook: pre-instal`:                `stdin:3: the annotation helm.sh/hook has the unknown hook "pre-instal"; did you mean pre-install?`,
+		`hstage/wave: early`:                     `stdin:3: the annotation hstage/wave must be a whole number, such as "-1", not "early"`,
+		`hstage/waves: "-1"`:                     "unknown annotation hstage/waves; did you mean hstage/wave?",
+		`hstage.io/keep: "true"`:                 "unknown annotation hstage.io/keep; did you mean hstage/keep?",
+		`hstage/Keep: "true"`:                    "did you mean hstage/keep?",
+		`hstage/keep: "yes"`:                     `the annotation hstage/keep must be "true" or "false", not "yes"`,
+		`hstage/stratgy: create_or_nothing`:      "did you mean hstage/strategy?",
+		`helm.sh/hook: pre-instal`:               `stdin:3: the annotation helm.sh/hook has the unknown hook "pre-instal"; did you mean pre-install?`,
 		`helm.sh/hook: "pre-install,pre-upgrde"`: "did you mean pre-upgrade?",
-		`argocd.argoproj.io/hook: Pre-Sync`:       "did you mean PreSync?",
+		`argocd.argoproj.io/hook: Pre-Sync`:      "did you mean PreSync?",
 	} {
 		o := u.run("apply", docs(configMap("c", ""), annotated(configMap("d", ""), annotation)))
 		u.contains(o.Stderr, want)

@@ -82,6 +82,9 @@ func (s Spec) planServer(d *draft) {
 	if d.Problem("server", err); server == nil || d.Now.Server != nil && d.Now.Server.ID == server.ID {
 		return
 	}
+	if home, at := d.Now.HomeLocation, server.Location; home != nil && at != nil && home.NetworkZone != at.NetworkZone {
+		d.Invalid("server", "server %q is in the network zone %s, and %s works only in %s", server.Name, at.NetworkZone, d.Entry(), home.NetworkZone)
+	}
 	d.View.WaitFor(hetzner.Servers.Name, server.ID)
 	d.Now.Server = server
 	assign := action{

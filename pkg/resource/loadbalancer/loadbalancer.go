@@ -129,7 +129,6 @@ func (s Spec) lookUpLocation(d *draft) *hcloud.Location {
 
 // Update implements resource.Planner.
 func (s Spec) Update(d *draft) {
-	earlier := len(d.Steps) // its name and labels
 	if d.WarnIfElsewhere("location", d.Now.Location, s.Location); d.Now.Location != nil {
 		d.WarnIfOther("network_zone", string(d.Now.Location.NetworkZone), s.Zone)
 	}
@@ -143,20 +142,25 @@ func (s Spec) Update(d *draft) {
 		changeType(d, wanted)
 	}
 	public := *cmp.Or(s.Public, &d.Now.PublicNet.Enabled)
+	reachChanges := public != d.Now.PublicNet.Enabled
 	if public {
 		setPublic(d, true)
 	}
 	targets := s.targets(d)
-	s.planNetwork(d)
+	earlier := len(d.Steps)
+	s.planNetwork(d, targets)
+	reachChanges = reachChanges || len(d.Steps) > earlier
 	if !slices.ContainsFunc(d.Now.Targets, isPublic) {
 		setPublic(d, public) // before it has targets to serve
 	}
 	s.planServices(d)
-	planTargets(d, targets)
+	if planTargets(d, targets); s.attaches() {
+		noteTargets(d, nil)
+	}
 	setPublic(d, public)
 	s.planAlgorithm(d)
 	changeType(d, wanted)
-	s.checkTargets(d, len(d.Steps) > earlier)
+	s.checkTargets(d, reachChanges)
 	checkWhole(d)
 }
 

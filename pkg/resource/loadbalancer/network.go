@@ -53,12 +53,18 @@ func (p place) enter(d *draft) {
 	d.Now.PrivateNet = []hcloud.LoadBalancerPrivateNet{{Network: p.Pool.Network, IP: p.IP.AsSlice()}}
 }
 
-func (s Spec) planNetwork(d *draft) {
+func (s Spec) attaches() bool { return s.Network != nil && s.Network.Network != "" }
+
+// planNetwork takes the targets that the balancer is to have in the end.
+func (s Spec) planNetwork(d *draft, targets []target) {
 	p := s.place(d)
 	if s.Network == nil || p == nil && s.Network.Network != "" || p != nil && p.satisfied() {
 		return
 	}
 	if len(d.Now.PrivateNet) > 0 {
+		if s.Targets == nil && p != nil {
+			noteTargets(d, slices.DeleteFunc(slices.Clone(targets), isPublic))
+		}
 		detach(d)
 	}
 	if p == nil {

@@ -14,6 +14,10 @@ import (
 func (t Target) PlanIn(v *converge.View, balancer int64, absent bool) (converge.Plan, error) {
 	return resource.PlanPart(v, hetzner.LoadBalancers, balancer, Spec{}, func(d *draft) {
 		for _, one := range t.resolve(d, "") {
+			if noted := notedTargets(d); absent && indexOf(d, noted, one) >= 0 { // or it would come back
+				at := indexOf(d, noted, one)
+				noteTargets(d, slices.Delete(noted, at, at+1))
+			}
 			switch at := indexOf(d, d.Now.Targets, one); {
 			case at >= 0 && absent:
 				removeTarget(d, d.Now.Targets[at], 0)

@@ -109,7 +109,11 @@ func (t Target) resolve(d *draft, key string) (targets []target) {
 // servers that it adds.
 func (s Spec) targets(d *draft) (targets []target) {
 	if s.Targets == nil {
-		return slices.DeleteFunc(slices.Clone(d.Now.Targets), func(t target) bool { return goes(d, t) })
+		targets = slices.Clone(d.Now.Targets)
+		if s.attaches() {
+			targets = append(targets, slices.DeleteFunc(notedTargets(d), func(t target) bool { return indexOf(d, targets, t) >= 0 })...)
+		}
+		return slices.DeleteFunc(targets, func(t target) bool { return goes(d, t) })
 	}
 	for i, entry := range s.Targets {
 		key := fmt.Sprintf("targets[%d]", i)
@@ -189,9 +193,10 @@ func removeTarget(d *draft, t target, effect converge.Effect) {
 	})
 }
 
-// checkTargets refuses those that the balancer could not reach in the end. Those that are left alone count only if it changes.
+// checkTargets refuses those that the balancer could not reach in the end. Those that are left alone count only if
+// its network or its public interface changes.
 func (s Spec) checkTargets(d *draft, changes bool) {
-	if s.Network != nil && s.Network.Network != "" && len(d.Now.PrivateNet) == 0 {
+	if s.attaches() && len(d.Now.PrivateNet) == 0 {
 		return // the network's problem has been reported
 	}
 	if s.Targets == nil && changes {

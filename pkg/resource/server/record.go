@@ -15,7 +15,7 @@ import (
 func record(f facts, d *draft) *hcloud.Server {
 	s := *cmp.Or(f.server, &hcloud.Server{ID: d.Address.ID, Location: d.location})
 	s.Name, s.Labels, s.Status, s.ServerType = d.after.Name, d.after.Labels, d.after.Status, cmp.Or(f.serverType, s.ServerType)
-	s.Image = cmp.Or(f.image, s.Image)
+	s.Image, s.PrimaryDiskSize, s.RescueEnabled = cmp.Or(f.image, s.Image), d.after.Disk, d.after.Rescue
 	if protected := f.want.Protected; protected != nil {
 		s.Protection = hcloud.ServerProtection{Delete: *protected, Rebuild: *protected}
 	}

@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -37,11 +36,6 @@ type Options struct {
 	Selector        labels.Selector // if set, the objects of the input that count
 	MustExist       bool            // fail the deletion of what is not there
 	Progress        func(Progress)  // never called concurrently
-
-	// Begun is called once the set's parent exists, before the members are written.
-	Begun func(context.Context) error
-	// OtherUsers names who else needs any of these members, which are then not pruned.
-	OtherUsers func(context.Context, []api.Ref) (map[api.Ref]string, error)
 }
 
 func (o Options) forPlan(client *api.Client) plan.Options {
@@ -53,7 +47,6 @@ func (o Options) forPlan(client *api.Client) plan.Options {
 		Options:   keep.Options{TakeOverFrom: managers, Adopt: o.Adopt},
 		Namespace: client.Namespace, AllowDataLoss: o.AllowDataLoss, FailOnConflict: o.FailOnConflict,
 		RerunFailed: o.RerunFailed, Wait: o.Wait || o.Rollback, DryRun: o.DryRun, RestartOnConfig: o.RestartOnConfig, Rollback: o.Rollback,
-		OtherUsers: o.OtherUsers,
 	}
 }
 

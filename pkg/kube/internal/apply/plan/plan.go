@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/applyset"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/guard"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/hook"
@@ -33,10 +32,9 @@ type Options struct {
 	FailOnConflict  bool // instead of taking a field from its owner
 	RerunFailed     bool
 	RestartOnConfig bool
-	Rollback        bool                                                         // so that nothing more is written once a step fails
-	Wait            bool                                                         // so that old Pods have gone by the time of the prune
-	DryRun          bool                                                         // so that no create is its own check
-	OtherUsers      func(context.Context, []api.Ref) (map[api.Ref]string, error) // may be nil
+	Rollback        bool // so that nothing more is written once a step fails
+	Wait            bool // so that old Pods have gone by the time of the prune
+	DryRun          bool // so that no create is its own check
 }
 
 // Plan is all that a run does. Each stage of a run returns a copy with what it has done.

@@ -10,8 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/hstage/hstage/pkg/convert"
-	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/guard"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/observe"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/target"
@@ -53,10 +51,6 @@ func PrunesNow(ctx context.Context, cluster observe.Cluster, p Plan, leftovers [
 func spare(ctx context.Context, cluster observe.Cluster, p Plan) []Step {
 	if len(p.Prunes) == 0 {
 		return nil
-	}
-	if p.OtherUsers != nil {
-		users, err := p.OtherUsers(ctx, convert.Each(p.Prunes, func(s Step) api.Ref { return s.Ref }))
-		p.Prunes = skipIf(p.Prunes, func(s Step) error { return guard.Shared(users[s.Ref], err) })
 	}
 	p.Prunes = skipIf(p.Prunes, func(s Step) error {
 		if err := guard.Annotated(s.Object); err != nil || p.AllowDataLoss || s.Phase == target.Definitions {
