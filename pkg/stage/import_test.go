@@ -213,6 +213,12 @@ func TestWhatAnImportSays(t *testing.T) {
 			},
 			says: []string{`cannot hold ${: firewall "dev-${x}"`, `a-b-c-d: {name: "${stage}-a: b #c\nd"}`},
 		},
+		"what another stage's server holds": {
+			project: []sim.Resource{
+				sim.Server{Name: "dev-web-1"}, sim.Volume{Name: "dev-old"}, sim.Server{Name: "prod-web-1", Labels: labels{"stage": "prod"}, Volumes: []string{"dev-old"}},
+			},
+			says: []string{`of stage prod: volume "dev-old"`}, omits: []string{"prod-web-1"},
+		},
 		"other stages and the cluster": {
 			project: []sim.Resource{
 				sim.Server{Name: "dev-web-1"}, sim.Server{Name: "dev-copy", Labels: labels{"stage": "prod"}}, sim.Volume{Name: "pvc-1", Labels: ofDev},

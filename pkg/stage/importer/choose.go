@@ -20,13 +20,17 @@ import (
 func choose(all []*hetzner.Entry, opts Options) (chosen []*item, leftOut []string, err error) {
 	stages := slices.DeleteFunc(resource.Texts(all, owner.Stage), func(stage string) bool { return stage == "" })
 	servers, reasons := map[converge.Address]bool{}, map[string][]string{}
+	stageAt := map[converge.Address]string{}
+	for _, e := range all {
+		stageAt[owner.Address(e)] = owner.Stage(e)
+	}
 	for _, e := range all { // servers come before their IPs
 		required := opts.isDeletedIfLeftOut(e)
 		isFree := e.Labels[hetzner.StageLabel] != opts.Stage && (!owner.GoesWithHolder(e) || servers[owner.Holder(e)])
 		if !required && (!isFree || !opts.matches(e)) {
 			continue
 		}
-		if reason := opts.reasonToOmit(e, stages); !required && reason != "" {
+		if reason := opts.reasonToOmit(e, stageAt[owner.Holder(e)], stages); !required && reason != "" {
 			reasons[reason] = append(reasons[reason], e.String())
 			continue
 		}
@@ -68,8 +72,12 @@ func (o Options) matches(e *hetzner.Entry) bool {
 	return e.Labels[owner.PlainLabel] == o.Stage || strings.HasPrefix(e.Name, o.Stage+"-")
 }
 
-func (o Options) reasonToOmit(e *hetzner.Entry, stages []string) string {
+// reasonToOmit takes the stage of the server that holds e, if any.
+func (o Options) reasonToOmit(e *hetzner.Entry, holders string, stages []string) string {
 	stage := owner.Stage(e)
+	if stage == "" && o.Selector == nil && holders != o.Stage {
+		stage = holders
+	}
 	if stage == "" && o.Selector == nil { // dev-eu-web is not dev's, if there is a stage dev-eu
 		for _, other := range stages {
 			if strings.HasPrefix(other, o.Stage+"-") && strings.HasPrefix(e.Name, other+"-") {
