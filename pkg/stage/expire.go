@@ -14,36 +14,39 @@ import (
 // planExpiry makes it a change that the project has another ttl than the file.
 func (p *Plan) planExpiry() {
 	s := p.survey
-	own := slices.DeleteFunc(owner.Entries(s.view), func(e *hetzner.Entry) bool { return !s.owns(e) })
+	own := s.ownEntries()
 	differs := len(own) > 0 && expiry.Of(own).TTL != time.Duration(s.file.TTL)
 	if p.marksExpiry = !s.Down && s.Replace == nil && (differs || p.Changed && s.file.TTL > 0); p.marksExpiry {
 		p.ChangeExpiry(expiry.Planned(time.Duration(s.file.TTL)))
 	}
 }
 
+func (s *survey) ownEntries() []*hetzner.Entry {
+	return slices.DeleteFunc(owner.Entries(s.view), func(e *hetzner.Entry) bool { return !s.owns(e) })
+}
+
 // ChangeExpiry notes when the stage expires from now on.
 func (r *Report) ChangeExpiry(when string) { r.Expires, r.Changed, r.Differs = when, true, true }
 
-// markExpiry is called before a run, so that the stage does not expire under it, and afterwards.
-func (p *Plan) markExpiry(ctx context.Context, report *Report) error {
-	if !p.marksExpiry {
+// postponeExpiry keeps the stage from expiring under a run.
+func (p *Plan) postponeExpiry(ctx context.Context) error {
+	own := p.survey.ownEntries()
+	if !p.marksExpiry || len(own) == 0 {
 		return nil
 	}
-	return MarkExpiry(ctx, p.client, p.survey.file, report, func(e *hetzner.Entry) bool {
+	stays := slices.IndexFunc(own, func(e *hetzner.Entry) bool {
 		it := p.survey.itemOf(e.Kind, e.ID)
-		return it != nil && it.goes
+		return it == nil || !it.goes
 	})
+	return expiry.Write(ctx, p.client, own[max(stays, 0):][:1], expiry.After(time.Duration(p.survey.file.TTL)))
 }
 
-// MarkExpiry counts a stage's ttl from now, if it has a resource. The mark is not put on one that goes; that may be nil.
-func MarkExpiry(ctx context.Context, client *hetzner.Client, f *file.File, report *Report, goes func(*hetzner.Entry) bool) error {
+// MarkExpiry counts a stage's ttl from now, if it has a resource.
+func MarkExpiry(ctx context.Context, client *hetzner.Client, f *file.File, report *Report) error {
 	stages, err := expiry.Read(ctx, hetzner.NewProject(client))
 	own, mark := stages[f.Stage], expiry.After(time.Duration(f.TTL))
 	if err != nil || own == nil {
 		return err
-	}
-	if at := slices.IndexFunc(own, func(e *hetzner.Entry) bool { return goes == nil || !goes(e) }); at > 0 {
-		own[0], own[at] = own[at], own[0]
 	}
 	if err = expiry.Write(ctx, client, own, mark); err == nil {
 		report.ChangeExpiry(mark.String())

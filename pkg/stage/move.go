@@ -15,6 +15,7 @@ import (
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/resource/network"
 	"github.com/hstage/hstage/pkg/resource/server"
+	"github.com/hstage/hstage/pkg/stage/expiry"
 	"github.com/hstage/hstage/pkg/stage/file"
 )
 
@@ -100,6 +101,9 @@ func (b *builder) successorOf(it *item, spec server.Spec, marks map[string]strin
 	spec.Labels[hetzner.ReplacingLabel], spec.Labels[replaceLabel] = hetzner.Successor, b.Replace.label("todo")
 	if marks[nodeLabel] != "" {
 		spec.Labels[nodeLabel] = marks[nodeLabel]
+	}
+	if have.Labels[expiry.TimeLabel] != "" {
+		maps.Copy(spec.Labels, expiry.Parse(have.Labels).Labels())
 	}
 	for _, n := range have.PrivateNet {
 		spec.Labels[addressPrefix+n.IP.String()] = fmt.Sprint(n.Network.ID)

@@ -212,13 +212,15 @@ func (p *Plan) Outcomes() []*converge.Outcome { return p.run.Outcomes }
 
 // Execute carries the plan out, and reports what became of it. The error has a line for each failure.
 func (p *Plan) Execute(ctx context.Context) (Report, error) {
-	if err := p.markExpiry(ctx, &Report{}); err != nil {
+	if err := p.postponeExpiry(ctx); err != nil {
 		return p.Refused(), err
 	}
 	p.run.Execute(ctx)
 	lingering, release := console.Linger(ctx, 3*time.Second)
 	defer release()
 	report, err := p.describeRun(lingering, context.Cause(ctx))
-	err = errors.Join(err, p.markExpiry(lingering, &report))
+	if p.marksExpiry {
+		err = errors.Join(err, MarkExpiry(lingering, p.client, p.survey.file, &report))
+	}
 	return report, err
 }

@@ -4,13 +4,13 @@ package stage_test
 
 import (
 	"encoding/json"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 
@@ -91,7 +91,7 @@ func TestTheTTLFollowsTheFileAndCountsFromTheLastChange(t *testing.T) {
 	u.edit("ttl: 1s\nl", "l")
 	bed.Mentions(t, u.run(0, "down --expired --yes").Stdout, "no stage has expired")
 	bed.Mentions(t, u.run(0, "up --yes").Stdout, "the stage expires no longer")
-	u.edit("networks: {main: {ip_range: 10.0.0.0/16}}", "") // it has held the mark
+	u.edit("networks: {main: {ip_range: 10.0.0.0/16}}", "")
 	u.run(0, "up --yes --allow-delete")
 	u.run(0, "plan --detailed-exitcode")
 	bed.Must(t, os.Remove(u.Dir+"/stage.yaml"))
@@ -175,6 +175,53 @@ func TestAPreviewLeavesWhatAnotherHasToo(t *testing.T) {
 	o.run(0, "down --yes --allow-data-loss --stage pr-1")
 	bed.Equal(t, "the role, and which namespaces go", []any{roles("shop:a,b"), o.isGoing("pr-1"), o.isGoing("common")}, []any{1, true, false})
 	o.run(0, "plan --detailed-exitcode --stage pr-2")
+
+	o.run(0, "up --yes --adopt --stage pr-3")
+	o.run(0, "down --yes --allow-data-loss --stage pr-3")
+	bed.Equal(t, "after one that adopted it has gone", roles("shop:a,b"), 1)
+	o.run(0, "down --yes --allow-data-loss --stage pr-2")
+	bed.Equal(t, "after the last", []any{roles("shop:a,b"), o.isGoing("common")}, []any{0, true})
+}
+
+const onlyARole = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: shop}}"
+
+func TestAStageWithNoObjectOfItsOwnSharesToo(t *testing.T) {
+	o := newOperator(t, cluster.NewWithoutControllers, "kubernetes: {context: dev, manifests: [shop.yaml]}\nstages: {pr-*: {}}\n")
+	o.Write("shop.yaml", onlyARole)
+	o.run(0, "up --yes --stage pr-1")
+	o.run(0, "up --yes --stage pr-2")
+	o.run(0, "down --yes --stage pr-1")
+	o.run(0, "plan --detailed-exitcode --stage pr-2")
+}
+
+func TestAUserWhoCannotSeeOtherStagesDeletesNothingClusterWideUnasked(t *testing.T) {
+	o := newPreviews(t, "48h")
+	o.Write("shop.yaml", onlyARole)
+	o.run(0, "up --yes --stage pr-1")
+	o.proxy.Intercept(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if r.URL.Path == "/api/v1/secrets" {
+			r.Header.Set("Impersonate-User", "nobody")
+		}
+		server.ServeHTTP(w, r)
+	})
+	bed.Mentions(t, o.run(0, "down --yes --stage pr-1").Stdout, "another stage may have it too")
+	must(o.Typed.RbacV1().ClusterRoles().Get(t.Context(), "shop", get))
+	bed.Mentions(t, o.run(0, "down --yes --allow-data-loss --stage pr-1").Stdout, "deleted ClusterRole shop")
+}
+
+func TestWhatIsLeftOfAStageStillExpires(t *testing.T) {
+	u := newUser(t)
+	u.Write("stage.yaml", "{stage: dev, ttl: 1s, location: fsn1, servers: {web: {server_type: cx23, image: debian-13, ssh_keys: [], firewalls: []}}}")
+	u.run(0, "up --yes")
+	u.edit("fsn1", "nbg1")
+	u.run(0, "replace web --yes")
+	u.awaitExpiry("dev")
+
+	u.edit("servers:", "volumes: {data: {size: 10, server: web-1}}, servers:")
+	u.run(0, "up --yes")
+	u.awaitExpiry("dev")
+	u.run(0, "down --expired --yes")
+	bed.Mentions(t, u.run(0, "down --expired --yes --allow-data-loss").Stdout, "delete volume dev-data")
 }
 
 func TestAPreviewExpiresThoughItsFirstRunWasKilled(t *testing.T) {
@@ -186,14 +233,15 @@ func TestAPreviewExpiresThoughItsFirstRunWasKilled(t *testing.T) {
 	bed.Equal(t, "its ConfigMap", o.hasConfigMap("pr-1", "flags"), false)
 }
 
-func TestAStageDoesNotExpireByAnOldTTLOnceItsMarkIsDeleted(t *testing.T) {
+func TestAStageDoesNotExpireByAnOldTTLOnceAResourceIsDeleted(t *testing.T) {
 	u := newUser(t)
 	u.Write("stage.yaml", "{stage: dev, ttl: 1s, firewalls: {a: {}, b: {}}}")
 	u.run(0, "up --yes")
 	u.awaitExpiry("dev")
 	u.edit("ttl: 1s", "ttl: 30d")
 	u.run(0, "up --yes")
-	marked := must(u.cloud.Client.Firewall.AllWithOpts(t.Context(), hcloud.FirewallListOpts{ListOpts: hcloud.ListOpts{LabelSelector: "hstage/expires"}}))
-	must(u.cloud.Client.Firewall.Delete(t.Context(), marked[0]))
+	firewall, _, err := u.cloud.Client.Firewall.Get(t.Context(), "dev-a")
+	bed.Must(t, err)
+	must(u.cloud.Client.Firewall.Delete(t.Context(), firewall))
 	bed.Mentions(t, u.run(0, "down --expired --yes").Stdout, "no stage has expired")
 }

@@ -1,7 +1,7 @@
 // Package expiry keeps, in labels, when a stage with a ttl expires.
 //
-// Before and after each change, one of the stage's resources gets the time and the ttl. A resource is also made with the ttl, so
-// that a stage expires even if its first run is cut off.
+// Before a change, one of the stage's resources gets the time and the ttl. Afterwards all do, so that it does not matter which
+// of them is deleted. A resource is also made with the ttl, so that a stage expires even if its first run is cut off.
 package expiry
 
 import (
@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hstage/hstage/pkg/converge"
+	"github.com/hstage/hstage/pkg/convert"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/resource"
 	"github.com/hstage/hstage/pkg/stage/owner"
@@ -119,19 +120,11 @@ func Of(resources []*hetzner.Entry) Mark {
 	return latest
 }
 
-// Write puts a mark on the first of a stage's resources, and only then takes older ones from the rest. The ttl
-// that they were made with goes too, or the stage would expire by that if someone deleted the first.
+// Write puts a mark on resources.
 func Write(ctx context.Context, client *hetzner.Client, resources []*hetzner.Entry, mark Mark) error {
-	var old []converge.Resource
-	for _, e := range resources[1:] {
-		if e.Labels[TimeLabel]+e.Labels[TTLLabel] != "" {
-			old = append(old, resource.Mark{Kind: owner.Kinds[e.Kind], Of: e, Labels: map[string]string{TimeLabel: "", TTLLabel: ""}})
-		}
-	}
-	err := resource.SetMarks(ctx, client, resource.Mark{Kind: owner.Kinds[resources[0].Kind], Of: resources[0], Labels: mark.Labels()})
-	if err == nil {
-		err = resource.SetMarks(ctx, client, old...)
-	}
+	err := resource.SetMarks(ctx, client, convert.Each(resources, func(e *hetzner.Entry) converge.Resource {
+		return resource.Mark{Kind: owner.Kinds[e.Kind], Of: e, Labels: mark.Labels()}
+	})...)
 	if err != nil {
 		return fmt.Errorf("noting when the stage expires: %w", err)
 	}

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -27,6 +28,7 @@ type Options struct {
 	Adopt           bool          // move objects of other sets into that one
 	MakeNamespace   bool          // add the run's namespace to that set if it is missing, and delete it only then
 	TakeOverFrom    []string      // field managers whose fields go if the manifest lacks them
+	SpareShared     bool          // prune no member that another set's parent lists as shared
 	AllowDataLoss   bool
 	FailOnConflict  bool // instead of taking a field from its owner
 	RerunFailed     bool // recreate a Job or a Pod that has failed
@@ -36,6 +38,9 @@ type Options struct {
 	Selector        labels.Selector // if set, the objects of the input that count
 	MustExist       bool            // fail the deletion of what is not there
 	Progress        func(Progress)  // never called concurrently
+
+	// Begun is called once the set's parent exists, before the members are written.
+	Begun func(context.Context) error
 }
 
 func (o Options) forPlan(client *api.Client) plan.Options {
@@ -47,6 +52,7 @@ func (o Options) forPlan(client *api.Client) plan.Options {
 		Options:   keep.Options{TakeOverFrom: managers, Adopt: o.Adopt},
 		Namespace: client.Namespace, AllowDataLoss: o.AllowDataLoss, FailOnConflict: o.FailOnConflict,
 		RerunFailed: o.RerunFailed, Wait: o.Wait || o.Rollback, DryRun: o.DryRun, RestartOnConfig: o.RestartOnConfig, Rollback: o.Rollback,
+		SpareShared: o.SpareShared,
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/hstage/hstage/pkg/kube/internal/apply/applyset"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/guard"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/observe"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/write"
 	"github.com/hstage/hstage/pkg/kube/internal/kinds"
 	"github.com/hstage/hstage/pkg/kube/internal/manifest"
 	"github.com/hstage/hstage/pkg/yamlsyntax"
@@ -55,8 +56,8 @@ func withNamespace(ctx context.Context, client *api.Client, objects []manifest.O
 	return objects, nil
 }
 
-// DeleteSet prunes all members of Options.ApplySet, and then deletes its parent, unless a member stays
-// that no other set needs.
+// DeleteSet prunes all members of Options.ApplySet, and then deletes its parent, unless a member stays.
+// One that another stage has too moves to that stage's set.
 func DeleteSet(ctx context.Context, client *api.Client, options Options) (Report, error) {
 	pruning := options
 	pruning.MakeNamespace = false
@@ -65,11 +66,14 @@ func DeleteSet(ctx context.Context, client *api.Client, options Options) (Report
 		return report, err
 	}
 	parent, home := api.Secrets.In(client.Namespace, options.ApplySet), api.Namespaces.In("", client.Namespace)
-	isShared := func(r Result) bool { return errors.Is(r.step.Reason, guard.ErrShared) }
+	isShared := func(r Result) bool { return errors.As(r.step.Reason, new(guard.SharedError)) }
 	isHome := func(r Result) bool { return r.GroupKind() == kinds.Namespace && r.Name == home.Name && !isShared(r) }
 	if slices.ContainsFunc(report.Results, func(r Result) bool { return r.Action == Skipped && !isHome(r) && !isShared(r) }) {
 		report.Warnings = append(report.Warnings, fmt.Sprintf("the set %s stays, since not all of its members were deleted", options.ApplySet))
 		return report, nil
+	}
+	if err := handOver(ctx, client, report.Results, api.Mode(options.DryRun)); err != nil {
+		return report, err
 	}
 	last := []api.Ref{parent}
 	if slices.ContainsFunc(report.Results, isHome) { // no prune takes it, as it holds the parent
@@ -87,6 +91,21 @@ func DeleteSet(ctx context.Context, client *api.Client, options Options) (Report
 		}
 	}
 	return report, nil
+}
+
+// handOver gives each shared member to a stage that has it too, so that the last of them deletes it.
+func handOver(ctx context.Context, client *api.Client, results []Result, mode api.Mode) error {
+	for i, r := range results {
+		if other, isShared := errors.AsType[guard.SharedError](r.step.Reason); isShared {
+			if mode == api.ForReal {
+				if _, err := (write.Set{Ref: r.Ref, Path: applyset.Membership, Value: other.ID}).Send(ctx, client, mode); err != nil {
+					return fmt.Errorf("%s: moving it to the set %s: %w", r.Ref, other.Name, err)
+				}
+			}
+			results[i].Message += ", and gets it"
+		}
+	}
+	return nil
 }
 
 // UninstallSet is DeleteSet for a user who has typed the set's name, and is told if there is none.

@@ -51,9 +51,8 @@ func reach(ctx context.Context, f *file.File, opts Options) (*cluster, error) {
 	client.Namespace, client.NamespaceGiven = cmp.Or(f.Kubernetes.Namespace, metav1.NamespaceDefault), false
 	c := &cluster{Client: client, set: apply.Options{
 		ApplySet: setName(f.Stage), MakeNamespace: f.Kubernetes.Namespace != "", Adopt: opts.Adopt, AllowDataLoss: opts.AllowDataLoss,
-		Wait: opts.Wait, Timeout: opts.ObjectTimeout, Progress: opts.ObjectProgress, RestartOnConfig: true,
+		Wait: opts.Wait, Timeout: opts.ObjectTimeout, Progress: opts.ObjectProgress, RestartOnConfig: true, SpareShared: true,
 	}}
-	c.set.OtherUsers = c.otherStages
 	if c.typed, err = kubernetes.NewForConfig(client.Config); err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func (u *up) markExpiry(ctx context.Context, report *Report) error {
 	ctx, release := console.Linger(ctx, api.WriteGrace)
 	defer release()
 	if u.opts.Hetzner != nil && (u.cloud == nil || u.cloud.Expires == "") { // or the cloud's plan does it
-		if err := stage.MarkExpiry(ctx, u.opts.Hetzner, u.file, &report.Report, nil); err != nil {
+		if err := stage.MarkExpiry(ctx, u.opts.Hetzner, u.file, &report.Report); err != nil {
 			return err
 		}
 	}

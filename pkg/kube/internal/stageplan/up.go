@@ -9,6 +9,7 @@ import (
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/applyset"
 	"github.com/hstage/hstage/pkg/kube/internal/manifest"
 	"github.com/hstage/hstage/pkg/kube/internal/nodes/outdated"
 	"github.com/hstage/hstage/pkg/kube/internal/remedy"
@@ -17,11 +18,11 @@ import (
 // up is the plan that brings up a stage with a cluster.
 type up struct {
 	*servers
-	manifests   []manifest.Object
-	autoscaler  autoscaler
-	objects     apply.Report // the plan for those two
-	marksExpiry bool
-	shares      []string // as the set's parent has them
+	manifests       []manifest.Object
+	autoscaler      autoscaler
+	objects         apply.Report // the plan for those two
+	marksExpiry     bool
+	shares, toShare []string // as the set's parent has them, and as planned
 }
 
 func planUp(ctx context.Context, p *Plan) error {
@@ -55,7 +56,7 @@ func planUp(ctx context.Context, p *Plan) error {
 func (u *up) planParent(ctx context.Context) error {
 	parent, err := u.cluster.Get(ctx, u.cluster.parent())
 	if parent != nil {
-		u.shares = sharesOf(parent)
+		u.shares = applyset.Shares(parent)
 	}
 	u.planParentsExpiry(parent)
 	return err
@@ -86,6 +87,7 @@ func (u *up) planManifests(ctx context.Context) error {
 	if u.addObjects(objects); err != nil {
 		return err
 	}
+	u.toShare = sharesOf(objects.Results)
 	var unchecked []manifest.Object
 	for _, r := range objects.Results {
 		if !r.Changed || r.Source == nil {
@@ -144,9 +146,9 @@ func (u *up) runParts(ctx context.Context, report *Report) error {
 	if !u.onCluster() {
 		return nil
 	}
-	if !u.objects.Changed() && !u.opts.Wait {
+	if !u.objects.Changed() && !u.opts.Wait && slices.Equal(u.toShare, u.shares) {
 		report.add(u.objects, u.opts.Spelling)
-		return u.noteShares(ctx, u.objects.Results)
+		return nil
 	}
 	if err := u.checkPrunes(ctx, report); err != nil {
 		return err
@@ -178,14 +180,14 @@ func (u *up) checkPrunes(ctx context.Context, report *Report) error {
 func (u *up) applyManifests(ctx context.Context) (apply.Report, error) {
 	options := u.cluster.options(api.ForReal)
 	options.Begun = func(ctx context.Context) error { // the parent may be new, and the run may be killed
-		if err := u.noteShares(ctx, u.objects.Results); err != nil || !u.marksExpiry {
+		if err := u.noteShares(ctx, u.toShare); err != nil || !u.marksExpiry {
 			return err
 		}
 		return u.markParentsExpiry(ctx, &Report{})
 	}
 	objects, err := apply.Run(ctx, u.cluster.Client, u.manifests, options)
 	if err == nil {
-		err = u.noteShares(ctx, objects.Results) // another stage may have made one of them since the plan
+		err = u.noteShares(ctx, sharesOf(objects.Results)) // another stage may have made one of them since the plan
 	}
 	return objects, err
 }

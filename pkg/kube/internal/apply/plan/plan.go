@@ -32,6 +32,7 @@ type Options struct {
 	FailOnConflict  bool // instead of taking a field from its owner
 	RerunFailed     bool
 	RestartOnConfig bool
+	SpareShared     bool
 	Rollback        bool // so that nothing more is written once a step fails
 	Wait            bool // so that old Pods have gone by the time of the prune
 	DryRun          bool // so that no create is its own check
