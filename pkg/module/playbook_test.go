@@ -280,16 +280,22 @@ func TestABalancerThatChangesItsAddressKeepsItsTargetsWhateverGoesWrong(t *testi
 `)
 	disturbEachWrite(t, steps)
 
-	inPlaybook(t, func(p *playbook) {
-		move := steps[len(steps)-1]
-		for _, s := range steps[:len(steps)-1] {
-			p.must(s)
-		}
-		p.Inject(sim.Fault{Kind: sim.FailAction, Command: "attach_to_network"})
-		p.equal("failed", p.do(move).Failed, true)
-		p.must(step{module: "load_balancer_target", args: map[string]any{"load_balancer": "lb", "type": "server", "server": "a", "state": "absent"}})
-		p.equal("after a target was removed meanwhile", p.must(move).Changes, []string{"attach network lan", "add target example.com/role in (web,api),!old (private)"})
-	})
+	for _, meanwhile := range stepsOf(t, `
+- hstage.hcloud.load_balancer_target: {load_balancer: lb, type: server, server: a, state: absent}
+- hstage.hcloud.server_network: {server: a, network: lan, state: absent}
+- hstage.hcloud.server: {name: a, state: absent}
+`) {
+		inPlaybook(t, func(p *playbook) {
+			move := steps[len(steps)-1]
+			for _, s := range steps[:len(steps)-1] {
+				p.must(s)
+			}
+			p.Inject(sim.Fault{Kind: sim.FailAction, Command: "attach_to_network"})
+			p.equal("failed", p.do(move).Failed, true)
+			p.must(meanwhile)
+			p.equal("after "+meanwhile.String(), p.must(move).Changes, []string{"attach network lan", "add target example.com/role in (web,api),!old (private)"})
+		})
+	}
 }
 
 func disturbEachWrite(t *testing.T, steps []step) {

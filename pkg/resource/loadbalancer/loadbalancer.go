@@ -154,7 +154,7 @@ func (s Spec) Update(d *draft) {
 		setPublic(d, public) // before it has targets to serve
 	}
 	s.planServices(d)
-	if planTargets(d, targets); s.attaches() {
+	if planTargets(d, targets); s.Network != nil {
 		noteTargets(d, nil)
 	}
 	setPublic(d, public)

@@ -68,3 +68,13 @@ func notedTargets(d *draft) (targets []target) {
 	}
 	return targets
 }
+
+// hasLeft reports, and warns, that a noted target's server is no longer in the wanted network.
+func (s Spec) hasLeft(d *draft, t target) bool {
+	network, _ := converge.One(d.View, hetzner.Networks, s.Network.Network) // place reports the error
+	if t.Server == nil || network == nil || hetzner.Attachment(t.Server.Server, network.ID) != nil {
+		return false
+	}
+	d.Warn("%s does not get its target %s again, which is not in network %q", d.Entry(), t.Server.Server.Name, network.Name)
+	return true
+}

@@ -47,5 +47,8 @@ func (t Target) In(b *hcloud.LoadBalancer) *hcloud.LoadBalancerTarget {
 
 // PlanLeaving takes a balancer off its network, which ends the targets that it reaches there.
 func PlanLeaving(v *converge.View, balancer int64) (converge.Plan, error) {
-	return resource.PlanPart(v, hetzner.LoadBalancers, balancer, Spec{}, detach)
+	return resource.PlanPart(v, hetzner.LoadBalancers, balancer, Spec{}, func(d *draft) {
+		detach(d)
+		noteTargets(d, nil)
+	})
 }

@@ -111,7 +111,7 @@ func (s Spec) targets(d *draft) (targets []target) {
 	if s.Targets == nil {
 		targets = slices.Clone(d.Now.Targets)
 		if s.attaches() {
-			targets = append(targets, slices.DeleteFunc(notedTargets(d), func(t target) bool { return indexOf(d, targets, t) >= 0 })...)
+			targets = append(targets, slices.DeleteFunc(notedTargets(d), func(t target) bool { return indexOf(d, targets, t) >= 0 || s.hasLeft(d, t) })...)
 		}
 		return slices.DeleteFunc(targets, func(t target) bool { return goes(d, t) })
 	}
