@@ -41,12 +41,24 @@ func (p *Plan) postponeExpiry(ctx context.Context) error {
 	return expiry.Write(ctx, p.client, own[max(stays, 0):][:1], expiry.After(time.Duration(p.survey.file.TTL)))
 }
 
+// Extent says which of a stage's resources get a mark. One is enough for the length of a run.
+type Extent bool
+
+// The extents.
+const (
+	OnOne Extent = false
+	OnAll Extent = true
+)
+
 // MarkExpiry counts a stage's ttl from now, if it has a resource.
-func MarkExpiry(ctx context.Context, client *hetzner.Client, f *file.File, report *Report) error {
+func MarkExpiry(ctx context.Context, client *hetzner.Client, f *file.File, report *Report, extent Extent) error {
 	stages, err := expiry.Read(ctx, hetzner.NewProject(client))
 	own, mark := stages[f.Stage], expiry.After(time.Duration(f.TTL))
 	if err != nil || own == nil {
 		return err
+	}
+	if extent == OnOne {
+		own = own[:1]
 	}
 	if err = expiry.Write(ctx, client, own, mark); err == nil {
 		report.ChangeExpiry(mark.String())

@@ -220,7 +220,7 @@ func (p *Plan) Execute(ctx context.Context) (Report, error) {
 	defer release()
 	report, err := p.describeRun(lingering, context.Cause(ctx))
 	if p.marksExpiry {
-		err = errors.Join(err, MarkExpiry(lingering, p.client, p.survey.file, &report))
+		err = errors.Join(err, MarkExpiry(lingering, p.client, p.survey.file, &report, OnAll))
 	}
 	return report, err
 }

@@ -186,12 +186,32 @@ func TestAPreviewLeavesWhatAnotherHasToo(t *testing.T) {
 const onlyARole = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: shop}}"
 
 func TestAStageWithNoObjectOfItsOwnSharesToo(t *testing.T) {
-	o := newOperator(t, cluster.NewWithoutControllers, "kubernetes: {context: dev, manifests: [shop.yaml]}\nstages: {pr-*: {}}\n")
+	o := newOperator(t, cluster.NewWithoutControllers, "kubernetes: {context: dev, manifests: [shop.yaml]}\nstages: {pr-*: {ttl: 48h}}\n")
 	o.Write("shop.yaml", onlyARole)
 	o.run(0, "up --yes --stage pr-1")
 	o.run(0, "up --yes --stage pr-2")
 	o.run(0, "down --yes --stage pr-1")
 	o.run(0, "plan --detailed-exitcode --stage pr-2")
+}
+
+func TestASharedObjectOutlivesItsFirstStageAndOneThatAdoptedIt(t *testing.T) {
+	o := newPreviews(t, "48h")
+	o.Write("shop.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: common, namespace: pr-1}}")
+	o.run(0, "up --yes --stage pr-1")
+	o.run(0, "up --yes --adopt --stage pr-2")
+	o.run(0, "down --yes --stage pr-2")
+	o.run(0, "up --yes --stage pr-3")
+	o.run(0, "down --yes --stage pr-1")
+	bed.Equal(t, "it exists, and its namespace goes", []bool{o.hasConfigMap("pr-1", "common"), o.isGoing("pr-1")}, []bool{true, false})
+}
+
+func TestAStageWhoseSetStaysNeedsNoSharedObject(t *testing.T) {
+	o := newPreviews(t, "48h")
+	o.Write("shop.yaml", onlyARole+"\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: kept, annotations: {hstage/keep: 'true'}}}")
+	o.run(0, "up --yes --stage pr-1")
+	o.run(0, "up --yes --stage pr-2")
+	bed.Mentions(t, o.run(0, "down --yes --stage pr-1").Stdout, "the stage pr-2 has it too, and gets it")
+	bed.Mentions(t, o.run(0, "down --yes --stage pr-2").Stdout, "deleted ClusterRole shop")
 }
 
 func TestAUserWhoCannotSeeOtherStagesDeletesNothingClusterWideUnasked(t *testing.T) {

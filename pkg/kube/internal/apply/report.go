@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hstage/hstage/pkg/kube/internal/api"
-	"github.com/hstage/hstage/pkg/kube/internal/apply/applyset"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/plan"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/prune"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/refusal"
@@ -52,8 +51,6 @@ type Result struct {
 	Changed bool
 	// Differs means that the object was skipped, though it is not as the input has it.
 	Differs bool
-	// InOtherSet means that the object is a member of another set than the run's.
-	InOtherSet bool
 	// RolledBack means that the change was made, and then undone.
 	RolledBack bool
 	// Before and After are the content on both sides of a change, nil for no object. They hold the
@@ -107,10 +104,6 @@ func newResult(s plan.Step, secrets secret.Values) Result {
 		Ref: s.Ref, Source: s.Source, Strategy: s.Choice.Strategy, phase: s.Phase, step: &s,
 		Action: s.Action, Message: strings.Join(s.Notes, "; "), Remedy: remedy.Of(s.Reason), Changed: s.Changed,
 		Differs: s.Differs || s.Action == Skipped && s.Source == nil, // the latter is a member that a guard keeps
-	}
-	if s.Live != nil && s.Want != nil {
-		set, wanted := s.Live.GetLabels()[applyset.PartOfLabel], s.Want.GetLabels()[applyset.PartOfLabel]
-		result.InOtherSet = set != "" && wanted != "" && set != wanted
 	}
 	if s.Name == "" {
 		result.Name = s.Want.GetGenerateName()

@@ -15,6 +15,7 @@ import (
 	"github.com/hstage/hstage/pkg/kube/internal/apply/guard"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/observe"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/write"
+	"github.com/hstage/hstage/pkg/kube/internal/fields"
 	"github.com/hstage/hstage/pkg/kube/internal/kinds"
 	"github.com/hstage/hstage/pkg/kube/internal/manifest"
 	"github.com/hstage/hstage/pkg/yamlsyntax"
@@ -65,18 +66,22 @@ func DeleteSet(ctx context.Context, client *api.Client, options Options) (Report
 	if err != nil {
 		return report, err
 	}
+	if err := handOver(ctx, client, report.Results, api.Mode(options.DryRun)); err != nil {
+		return report, err
+	}
 	parent, home := api.Secrets.In(client.Namespace, options.ApplySet), api.Namespaces.In("", client.Namespace)
 	isShared := func(r Result) bool { return errors.As(r.step.Reason, new(guard.SharedError)) }
 	isHome := func(r Result) bool { return r.GroupKind() == kinds.Namespace && r.Name == home.Name && !isShared(r) }
 	if slices.ContainsFunc(report.Results, func(r Result) bool { return r.Action == Skipped && !isHome(r) && !isShared(r) }) {
 		report.Warnings = append(report.Warnings, fmt.Sprintf("the set %s stays, since not all of its members were deleted", options.ApplySet))
-		return report, nil
-	}
-	if err := handOver(ctx, client, report.Results, api.Mode(options.DryRun)); err != nil {
+		if options.SpareShared && !options.DryRun { // or it would keep other stages from deleting their objects
+			_, err = write.Set{Ref: parent, Path: fields.At("metadata", "annotations", applyset.NeedsAnnotation)}.Send(ctx, client, api.ForReal)
+		}
 		return report, err
 	}
 	last := []api.Ref{parent}
-	if slices.ContainsFunc(report.Results, isHome) { // no prune takes it, as it holds the parent
+	holdsShared := slices.ContainsFunc(report.Results, func(r Result) bool { return isShared(r) && r.Namespace == home.Name })
+	if slices.ContainsFunc(report.Results, isHome) && !holdsShared { // no prune takes it, as it holds the parent
 		if goes, err := namespaceGoes(ctx, client, home, options); err != nil {
 			return report, err
 		} else if goes { // first, since only the parent shows that it is a member

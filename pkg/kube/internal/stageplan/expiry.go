@@ -1,6 +1,7 @@
 package stageplan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,21 +22,21 @@ import (
 // expiry too, since the stage may have nothing at Hetzner.
 func (u *up) planParentsExpiry(parent *api.Object) {
 	ttl := time.Duration(u.file.TTL)
-	differs := parent != nil && expiry.Parse(parent.GetAnnotations()).TTL != ttl
+	differs := (parent != nil || u.needs != "") && expiry.Parse(cmp.Or(parent, new(api.Object)).GetAnnotations()).TTL != ttl
 	if u.marksExpiry = differs || u.Changed && ttl > 0; u.marksExpiry {
 		u.ChangeExpiry(expiry.Planned(ttl))
 	}
 }
 
 // markExpiry is called before a run, so that the stage does not expire under it, and afterwards.
-func (u *up) markExpiry(ctx context.Context, report *Report) error {
+func (u *up) markExpiry(ctx context.Context, report *Report, extent stage.Extent) error {
 	if !u.marksExpiry {
 		return nil
 	}
 	ctx, release := console.Linger(ctx, api.WriteGrace)
 	defer release()
 	if u.opts.Hetzner != nil && (u.cloud == nil || u.cloud.Expires == "") { // or the cloud's plan does it
-		if err := stage.MarkExpiry(ctx, u.opts.Hetzner, u.file, &report.Report); err != nil {
+		if err := stage.MarkExpiry(ctx, u.opts.Hetzner, u.file, &report.Report, extent); err != nil {
 			return err
 		}
 	}

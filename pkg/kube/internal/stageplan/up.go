@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hstage/hstage/pkg/convert"
 	"github.com/hstage/hstage/pkg/hetzner"
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply"
@@ -13,16 +14,17 @@ import (
 	"github.com/hstage/hstage/pkg/kube/internal/manifest"
 	"github.com/hstage/hstage/pkg/kube/internal/nodes/outdated"
 	"github.com/hstage/hstage/pkg/kube/internal/remedy"
+	"github.com/hstage/hstage/pkg/stage"
 )
 
 // up is the plan that brings up a stage with a cluster.
 type up struct {
 	*servers
-	manifests       []manifest.Object
-	autoscaler      autoscaler
-	objects         apply.Report // the plan for those two
-	marksExpiry     bool
-	shares, toShare []string // as the set's parent has them, and as planned
+	manifests         []manifest.Object
+	autoscaler        autoscaler
+	objects           apply.Report // the plan for those two
+	marksExpiry       bool
+	needs, notedNeeds string // the manifests' objects, as planned and as the set's parent lists them
 }
 
 func planUp(ctx context.Context, p *Plan) error {
@@ -56,7 +58,7 @@ func planUp(ctx context.Context, p *Plan) error {
 func (u *up) planParent(ctx context.Context) error {
 	parent, err := u.cluster.Get(ctx, u.cluster.parent())
 	if parent != nil {
-		u.shares = applyset.Shares(parent)
+		u.notedNeeds = parent.GetAnnotations()[applyset.NeedsAnnotation]
 	}
 	u.planParentsExpiry(parent)
 	return err
@@ -87,7 +89,8 @@ func (u *up) planManifests(ctx context.Context) error {
 	if u.addObjects(objects); err != nil {
 		return err
 	}
-	u.toShare = sharesOf(objects.Results)
+	inFile := slices.DeleteFunc(slices.Clone(objects.Results), func(r apply.Result) bool { return r.Source == nil })
+	u.needs = applyset.NeedsOf(convert.Each(inFile, func(r apply.Result) api.Ref { return r.Ref }))
 	var unchecked []manifest.Object
 	for _, r := range objects.Results {
 		if !r.Changed || r.Source == nil {
@@ -127,11 +130,11 @@ func (u *up) planAutoscaler(ctx context.Context) error {
 }
 
 func (u *up) run(ctx context.Context, report *Report) error {
-	if err := u.markExpiry(ctx, &Report{}); err != nil {
+	if err := u.markExpiry(ctx, &Report{}, stage.OnOne); err != nil {
 		return err
 	}
 	err := u.runParts(ctx, report)
-	return errors.Join(err, u.markExpiry(ctx, report))
+	return errors.Join(err, u.markExpiry(ctx, report, stage.OnAll))
 }
 
 func (u *up) runParts(ctx context.Context, report *Report) error {
@@ -146,14 +149,16 @@ func (u *up) runParts(ctx context.Context, report *Report) error {
 	if !u.onCluster() {
 		return nil
 	}
-	if !u.objects.Changed() && !u.opts.Wait && slices.Equal(u.toShare, u.shares) {
+	if !u.objects.Changed() && !u.opts.Wait && u.needs == u.notedNeeds {
 		report.add(u.objects, u.opts.Spelling)
 		return nil
 	}
 	if err := u.checkPrunes(ctx, report); err != nil {
 		return err
 	}
-	objects, err := u.applyManifests(ctx)
+	options := u.cluster.options(api.ForReal)
+	options.Begun = u.noteOnParent
+	objects, err := apply.Run(ctx, u.cluster.Client, u.manifests, options)
 	if report.add(objects, u.opts.Spelling); err != nil || u.autoscaler.file == nil {
 		return err
 	}
@@ -177,17 +182,13 @@ func (u *up) checkPrunes(ctx context.Context, report *Report) error {
 	return err
 }
 
-func (u *up) applyManifests(ctx context.Context) (apply.Report, error) {
-	options := u.cluster.options(api.ForReal)
-	options.Begun = func(ctx context.Context) error { // the parent may be new, and the run may be killed
-		if err := u.noteShares(ctx, u.toShare); err != nil || !u.marksExpiry {
-			return err
-		}
-		return u.markParentsExpiry(ctx, &Report{})
+// noteOnParent is called as soon as the set's parent exists, since the run may be killed.
+func (u *up) noteOnParent(ctx context.Context) (err error) {
+	if u.needs != u.notedNeeds {
+		_, err = u.cluster.patchParent(ctx, map[string]any{"annotations": map[string]any{applyset.NeedsAnnotation: convert.OrNil(u.needs)}})
 	}
-	objects, err := apply.Run(ctx, u.cluster.Client, u.manifests, options)
-	if err == nil {
-		err = u.noteShares(ctx, sharesOf(objects.Results)) // another stage may have made one of them since the plan
+	if err != nil || !u.marksExpiry {
+		return err
 	}
-	return objects, err
+	return u.markParentsExpiry(ctx, &Report{})
 }

@@ -134,8 +134,8 @@ func (s Set) check(parent *api.Object) error {
 	return nil
 }
 
-// maxPruning keeps the annotations under the server's limit of 256 KiB.
-const maxPruning = 20_000
+// maxListed keeps an annotation's list under the server's limit of 256 KiB.
+const maxListed = 20_000
 
 // Write stores the set. It fails with a conflict if the parent has changed since it was read.
 func (s Set) Write(ctx context.Context, client *api.Client, mode api.Mode) (Set, error) {
@@ -146,7 +146,7 @@ func (s Set) Write(ctx context.Context, client *api.Client, mode api.Mode) (Set,
 	}
 	if s.Run != "" {
 		annotations[runAnnotation] = s.Run
-		annotations[pruningAnnotation] = strings.Join(sets.List(s.Pruning)[:min(len(s.Pruning), maxPruning)], ",")
+		annotations[pruningAnnotation] = strings.Join(sets.List(s.Pruning)[:min(len(s.Pruning), maxListed)], ",")
 	}
 	parent := new(api.Object)
 	parent.SetGroupVersionKind(s.GroupVersionKind)

@@ -2,7 +2,6 @@ package guard
 
 import (
 	"context"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -30,7 +29,7 @@ func Shared(ctx context.Context, cluster observe.Cluster, member api.Ref, set ap
 		return unknown(err, "another stage has it too")
 	}
 	for _, parent := range parents {
-		if id := parent.GetLabels()[applyset.IDLabel]; id != set.ID && slices.Contains(applyset.Shares(parent), applyset.ShareName(member)) {
+		if id := parent.GetLabels()[applyset.IDLabel]; id != set.ID && applyset.Needs(parent, member) {
 			return SharedError{parent.GetName(), id}
 		}
 	}

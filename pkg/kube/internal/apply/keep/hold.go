@@ -58,14 +58,17 @@ func held(ctx context.Context, cluster observe.Cluster, o observe.Object, owners
 
 // holding returns want with the held fields repeated where we own them, since an apply would drop them,
 // and left out where we do not.
-func holding(want, live *api.Object, held []fields.Path, ours fields.Owners) *api.Object {
+func holding(want, live *api.Object, held []fields.Path, owners fields.Owners) *api.Object {
 	if len(held) == 0 {
 		return want
 	}
 	want = want.DeepCopy()
 	for _, path := range held {
 		unstructured.RemoveNestedField(want.Object, path.Names()...)
-		if ours.Touch(path) {
+		ours := func(o fields.Owner) bool { // a patch of ours moves an object to another set, and it must stay prunable
+			return o.Us() || o.Manager == api.FieldManager && path.Under(applyset.Membership)
+		}
+		if owners.Where(ours).Touch(path) {
 			copyField(path, live, want)
 		}
 		parent := path[:len(path)-1].Names()

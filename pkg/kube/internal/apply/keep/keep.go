@@ -45,7 +45,7 @@ func For(ctx context.Context, cluster observe.Cluster, o observe.Object, options
 	if r.held, err = held(ctx, cluster, o, r.Owners, options); err != nil {
 		return Rules{}, err
 	}
-	r.Applied = holding(o.Want, o.Live, r.held, r.Owners.Where(fields.Owner.Us))
+	r.Applied = holding(o.Want, o.Live, r.held, r.Owners)
 	return r, nil
 }
 
