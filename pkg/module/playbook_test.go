@@ -280,22 +280,33 @@ func TestABalancerThatChangesItsAddressKeepsItsTargetsWhateverGoesWrong(t *testi
 `)
 	disturbEachWrite(t, steps)
 
+	failMove := func(p *playbook) step {
+		move := steps[len(steps)-1]
+		for _, s := range steps[:len(steps)-1] {
+			p.must(s)
+		}
+		p.Inject(sim.Fault{Kind: sim.FailAction, Command: "attach_to_network"})
+		p.equal("failed", p.do(move).Failed, true)
+		return move
+	}
 	for _, meanwhile := range stepsOf(t, `
 - hstage.hcloud.load_balancer_target: {load_balancer: lb, type: server, server: a, state: absent}
 - hstage.hcloud.server_network: {server: a, network: lan, state: absent}
 - hstage.hcloud.server: {name: a, state: absent}
 `) {
 		inPlaybook(t, func(p *playbook) {
-			move := steps[len(steps)-1]
-			for _, s := range steps[:len(steps)-1] {
-				p.must(s)
-			}
-			p.Inject(sim.Fault{Kind: sim.FailAction, Command: "attach_to_network"})
-			p.equal("failed", p.do(move).Failed, true)
+			move := failMove(p)
 			p.must(meanwhile)
 			p.equal("after "+meanwhile.String(), p.must(move).Changes, []string{"attach network lan", "add target example.com/role in (web,api),!old (private)"})
 		})
 	}
+
+	inPlaybook(t, func(p *playbook) {
+		move := failMove(p)
+		detach := step{module: "load_balancer_network", args: map[string]any{"load_balancer": "lb", "network": "lan", "state": "absent"}}
+		p.equal("two detaches changed", []bool{p.must(detach).Changed, p.must(detach).Changed}, []bool{true, false})
+		p.equal("after a detach", p.must(move).Changes, []string{"attach network lan"})
+	})
 }
 
 func disturbEachWrite(t *testing.T, steps []step) {

@@ -155,7 +155,7 @@ func (s Spec) Update(d *draft) {
 	}
 	s.planServices(d)
 	if planTargets(d, targets); s.Network != nil {
-		noteTargets(d, nil)
+		d.EditOwnLabels(deleteNote)
 	}
 	setPublic(d, public)
 	s.planAlgorithm(d)

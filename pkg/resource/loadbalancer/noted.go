@@ -33,14 +33,18 @@ func noteTargets(d *draft, targets []target) {
 	}
 	earlier := len(d.Steps)
 	d.EditOwnLabels(func(labels map[string]string) {
-		maps.DeleteFunc(labels, func(key, _ string) bool { return strings.HasPrefix(key, notePrefix) })
+		deleteNote(labels)
 		for i, part := range slices.Collect(slices.Chunk(noteEncoding.AppendEncode(nil, text), maxLabelValue)) {
 			labels[fmt.Sprint(notePrefix, i)] = string(part)
 		}
 	})
-	if text != nil && len(d.Steps) > earlier { // they stay if the next step fails, so the run has changed something
+	if len(d.Steps) > earlier { // it decides what a later run adds, so it is a change
 		d.Steps[earlier].Hidden = false
 	}
+}
+
+func deleteNote(labels map[string]string) {
+	maps.DeleteFunc(labels, func(key, _ string) bool { return strings.HasPrefix(key, notePrefix) })
 }
 
 // notedTargets returns those of the labels, without servers that have gone since.

@@ -48,7 +48,8 @@ func (t Target) In(b *hcloud.LoadBalancer) *hcloud.LoadBalancerTarget {
 // PlanLeaving takes a balancer off its network, which ends the targets that it reaches there.
 func PlanLeaving(v *converge.View, balancer int64) (converge.Plan, error) {
 	return resource.PlanPart(v, hetzner.LoadBalancers, balancer, Spec{}, func(d *draft) {
-		detach(d)
-		noteTargets(d, nil)
+		if noteTargets(d, nil); len(d.Now.PrivateNet) > 0 { // after a failed move it has only the note
+			detach(d)
+		}
 	})
 }
