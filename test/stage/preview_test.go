@@ -8,9 +8,11 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 
@@ -205,13 +207,89 @@ func TestASharedObjectOutlivesItsFirstStageAndOneThatAdoptedIt(t *testing.T) {
 	bed.Equal(t, "it exists, and its namespace goes", []bool{o.hasConfigMap("pr-1", "common"), o.isGoing("pr-1")}, []bool{true, false})
 }
 
-func TestAStageWhoseSetStaysNeedsNoSharedObject(t *testing.T) {
+func TestANamespaceStaysWhileAnotherStageHasAnObjectInIt(t *testing.T) {
+	for _, up := range []string{"up --yes --stage pr-2", "up --yes --adopt --stage pr-2"} {
+		t.Run(up, func(t *testing.T) {
+			o := newPreviews(t, "48h")
+			o.Write("shop.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: common, namespace: pr-1}}")
+			o.run(0, "up --yes --stage pr-1")
+			o.run(0, up)
+			for range 2 {
+				bed.Mentions(t, o.run(0, "down --yes --allow-data-loss --stage pr-1").Stdout, "it would take an object of the stage pr-2 with it")
+				bed.Equal(t, "it goes", o.isGoing("pr-1"), false)
+			}
+			o.run(0, "down --yes --stage pr-2")
+			o.run(0, "down --yes --stage pr-1")
+			bed.Equal(t, "it goes once it is empty", o.isGoing("pr-1"), true)
+		})
+	}
+}
+
+func TestACRDStaysWhileAnotherStageHasAnObjectOfIt(t *testing.T) {
+	const cart = "{apiVersion: example.com/v1, kind: Cart, metadata: {name: one}}"
 	o := newPreviews(t, "48h")
-	o.Write("shop.yaml", onlyARole+"\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: kept, annotations: {hstage/keep: 'true'}}}")
+	o.Write("shop.yaml", cart+`
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: carts.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: Cart, plural: carts}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+`)
 	o.run(0, "up --yes --stage pr-1")
+	o.Write("shop.yaml", cart)
 	o.run(0, "up --yes --stage pr-2")
-	bed.Mentions(t, o.run(0, "down --yes --stage pr-1").Stdout, "the stage pr-2 has it too, and gets it")
-	bed.Mentions(t, o.run(0, "down --yes --stage pr-2").Stdout, "deleted ClusterRole shop")
+	bed.Mentions(t, o.run(0, "down --yes --allow-data-loss --stage pr-1").Stdout, "it would take an object of the stage pr-2 with it")
+	o.run(0, "plan --detailed-exitcode --stage pr-2")
+}
+
+func TestAStageWhoseSetStaysNeedsNoSharedObject(t *testing.T) {
+	for _, order := range [][2]string{{"pr-1", "pr-2"}, {"pr-2", "pr-1"}} {
+		t.Run(order[0], func(t *testing.T) {
+			o := newPreviews(t, "48h")
+			o.Write("shop.yaml", onlyARole+"\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: kept, annotations: {hstage/keep: 'true'}}}")
+			o.run(0, "up --yes --stage pr-1")
+			o.run(0, "up --yes --stage pr-2")
+			o.proxy.TakeWrites()
+			bed.Mentions(t, o.run(1, "down --stage "+order[0]).Stderr, "the plan needs --yes")
+			bed.Equal(t, "writes without consent", len(o.proxy.TakeWrites()), 0)
+
+			bed.Mentions(t, o.run(0, "down --yes --stage "+order[0]).Stdout, "other stages no longer keep objects for this one")
+			o.proxy.TakeWrites()
+			o.run(2, "down --detailed-exitcode --stage "+order[0]) // the kept object is skipped
+			bed.Equal(t, "writes of a second down", len(o.proxy.TakeWrites()), 0)
+			bed.Mentions(t, o.run(0, "down --yes --stage "+order[1]).Stdout, "deleted ClusterRole shop")
+		})
+	}
+}
+
+func TestAStageThatIsGoingDownGetsNoSharedObject(t *testing.T) {
+	for _, meanwhile := range []struct{ of, request, other string }{
+		{"pr-2", "DELETE /api/v1/namespaces/pr-2", "pr-1"},
+		{"pr-1", "PATCH /apis/rbac.authorization.k8s.io/v1/clusterroles/shop", "pr-2"},
+	} {
+		t.Run(meanwhile.of, func(t *testing.T) {
+			o := newPreviews(t, "48h")
+			o.Write("shop.yaml", onlyARole)
+			o.run(0, "up --yes --stage pr-1")
+			o.run(0, "up --yes --stage pr-2")
+			var overlapped atomic.Bool
+			o.proxy.Intercept(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+				if r.Method+" "+r.URL.Path == meanwhile.request && !r.URL.Query().Has("dryRun") && !overlapped.Swap(true) {
+					if err := o.Command(o.hstage, "down", "--yes", "--stage", meanwhile.other).Run(); err != nil {
+						t.Error(err)
+					}
+				}
+				server.ServeHTTP(w, r)
+			})
+			o.run(0, "down --yes --stage "+meanwhile.of)
+			_, err := o.Typed.RbacV1().ClusterRoles().Get(t.Context(), "shop", get)
+			bed.Equal(t, "the runs overlapped, and the role has gone", []bool{overlapped.Load(), apierrors.IsNotFound(err)}, []bool{true, true})
+		})
+	}
 }
 
 func TestAUserWhoCannotSeeOtherStagesDeletesNothingClusterWideUnasked(t *testing.T) {

@@ -14,8 +14,6 @@ import (
 	"github.com/hstage/hstage/pkg/kube/internal/apply/applyset"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/guard"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/observe"
-	"github.com/hstage/hstage/pkg/kube/internal/apply/write"
-	"github.com/hstage/hstage/pkg/kube/internal/fields"
 	"github.com/hstage/hstage/pkg/kube/internal/kinds"
 	"github.com/hstage/hstage/pkg/kube/internal/manifest"
 	"github.com/hstage/hstage/pkg/yamlsyntax"
@@ -60,28 +58,23 @@ func withNamespace(ctx context.Context, client *api.Client, objects []manifest.O
 // DeleteSet prunes all members of Options.ApplySet, and then deletes its parent, unless a member stays.
 // One that another stage has too moves to that stage's set.
 func DeleteSet(ctx context.Context, client *api.Client, options Options) (Report, error) {
-	pruning := options
-	pruning.MakeNamespace = false
-	report, err := Run(ctx, client, nil, pruning)
-	if err != nil {
-		return report, err
-	}
-	if err := handOver(ctx, client, report.Results, api.Mode(options.DryRun)); err != nil {
-		return report, err
-	}
 	parent, home := api.Secrets.In(client.Namespace, options.ApplySet), api.Namespaces.In("", client.Namespace)
-	isShared := func(r Result) bool { return errors.As(r.step.Reason, new(guard.SharedError)) }
-	isHome := func(r Result) bool { return r.GroupKind() == kinds.Namespace && r.Name == home.Name && !isShared(r) }
-	if slices.ContainsFunc(report.Results, func(r Result) bool { return r.Action == Skipped && !isHome(r) && !isShared(r) }) {
-		report.Warnings = append(report.Warnings, fmt.Sprintf("the set %s stays, since not all of its members were deleted", options.ApplySet))
-		if options.SpareShared && !options.DryRun { // or it would keep other stages from deleting their objects
-			_, err = write.Set{Ref: parent, Path: fields.At("metadata", "annotations", applyset.NeedsAnnotation)}.Send(ctx, client, api.ForReal)
+	dropped, err := dropNeeds(ctx, client, parent, options)
+	if err != nil {
+		return refuse(ctx, err)
+	}
+	report, err := pruneAll(ctx, client, options)
+	isHome := func(r Result) bool {
+		return r.Action == Skipped && r.GroupKind() == kinds.Namespace && r.Name == home.Name && !errors.As(r.step.Reason, new(guard.ContentsError))
+	}
+	if err != nil || slices.ContainsFunc(report.Results, func(r Result) bool { return r.Action == Skipped && !isHome(r) }) {
+		if report.Results = append(report.Results, dropped...); err == nil {
+			report.Warnings = append(report.Warnings, fmt.Sprintf("the set %s stays, since not all of its members were deleted", options.ApplySet))
 		}
 		return report, err
 	}
 	last := []api.Ref{parent}
-	holdsShared := slices.ContainsFunc(report.Results, func(r Result) bool { return isShared(r) && r.Namespace == home.Name })
-	if slices.ContainsFunc(report.Results, isHome) && !holdsShared { // no prune takes it, as it holds the parent
+	if slices.ContainsFunc(report.Results, isHome) { // no prune takes it, as it holds the parent
 		if goes, err := namespaceGoes(ctx, client, home, options); err != nil {
 			return report, err
 		} else if goes { // first, since only the parent shows that it is a member
@@ -96,21 +89,6 @@ func DeleteSet(ctx context.Context, client *api.Client, options Options) (Report
 		}
 	}
 	return report, nil
-}
-
-// handOver gives each shared member to a stage that has it too, so that the last of them deletes it.
-func handOver(ctx context.Context, client *api.Client, results []Result, mode api.Mode) error {
-	for i, r := range results {
-		if other, isShared := errors.AsType[guard.SharedError](r.step.Reason); isShared {
-			if mode == api.ForReal {
-				if _, err := (write.Set{Ref: r.Ref, Path: applyset.Membership, Value: other.ID}).Send(ctx, client, mode); err != nil {
-					return fmt.Errorf("%s: moving it to the set %s: %w", r.Ref, other.Name, err)
-				}
-			}
-			results[i].Message += ", and gets it"
-		}
-	}
-	return nil
 }
 
 // UninstallSet is DeleteSet for a user who has typed the set's name, and is told if there is none.

@@ -12,11 +12,21 @@ import (
 )
 
 // SharedError is the reason for keeping an object that another stage's manifests have too.
-type SharedError struct{ Name, ID string } // of that stage's set
+type SharedError struct {
+	Parent api.Ref // of that stage's set
+	ID     string
+}
 
-func (e SharedError) Error() string { return "the stage " + e.Name + " has it too" }
+func (e SharedError) Error() string { return "the stage " + e.Parent.Name + " has it too" }
 
-// Shared refuses to delete a member of a set that another stage has too.
+// ContentsError is the reason for keeping a Namespace or a CRD in which another stage has objects.
+type ContentsError struct{ Stage string }
+
+func (e ContentsError) Error() string {
+	return "it would take an object of the stage " + e.Stage + " with it"
+}
+
+// Shared refuses to delete a member of a set that another stage has too, or has objects in.
 func Shared(ctx context.Context, cluster observe.Cluster, member api.Ref, set applyset.Set, allowDataLoss bool) error {
 	parents, err := cluster.List(ctx, kinds.Secret, "", applyset.IDLabel)
 	if apierrors.IsForbidden(err) {
@@ -28,10 +38,17 @@ func Shared(ctx context.Context, cluster observe.Cluster, member api.Ref, set ap
 	if err != nil && !apierrors.IsForbidden(err) {
 		return unknown(err, "another stage has it too")
 	}
+	var reason error
 	for _, parent := range parents {
-		if id := parent.GetLabels()[applyset.IDLabel]; id != set.ID && applyset.Needs(parent, member) {
-			return SharedError{parent.GetName(), id}
+		// A set does not wait for the others in its own namespace. It leaves the namespace to them.
+		isCommonHome := member.GroupKind() == kinds.Namespace && member.Name == set.Namespace && parent.GetNamespace() == set.Namespace
+		switch id := parent.GetLabels()[applyset.IDLabel]; {
+		case id == set.ID:
+		case applyset.Needs(parent, member):
+			return SharedError{api.Secrets.In(parent.GetNamespace(), parent.GetName()), id}
+		case applyset.NeedsContents(parent, member) && !isCommonHome:
+			reason = ContentsError{parent.GetName()}
 		}
 	}
-	return nil
+	return reason
 }

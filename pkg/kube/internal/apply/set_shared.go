@@ -1,0 +1,69 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hstage/hstage/pkg/kube/internal/api"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/applyset"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/guard"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/write"
+	"github.com/hstage/hstage/pkg/kube/internal/fields"
+)
+
+// dropNeeds takes the list of a stage's objects off its parent. It comes before the members are read, since no other
+// stage may hand one over after that. The result is to be reported if the parent stays.
+func dropNeeds(ctx context.Context, client *api.Client, parent api.Ref, options Options) ([]Result, error) {
+	if !options.SpareShared {
+		return nil, nil
+	}
+	live, err := client.Get(ctx, parent)
+	if live == nil || live.GetAnnotations()[applyset.NeedsAnnotation] == "" {
+		return nil, err
+	}
+	if !options.DryRun {
+		_, err = write.Set{Ref: parent, Path: fields.At("metadata", "annotations", applyset.NeedsAnnotation)}.Send(ctx, client, api.ForReal)
+	}
+	return []Result{{Ref: parent, Action: Updated, Changed: true, Message: "other stages no longer keep objects for this one"}}, err
+}
+
+// pruneAll prunes a set's members. It gives each shared one to a stage that has it too, so that the last of them deletes it.
+func pruneAll(ctx context.Context, client *api.Client, options Options) (Report, error) {
+	options.MakeNamespace = false
+	report, err := Run(ctx, client, nil, options)
+	for i, r := range report.Results {
+		other, isShared := errors.AsType[guard.SharedError](r.step.Reason)
+		if err != nil || !isShared {
+			continue
+		}
+		if !options.DryRun {
+			if given, err := handOver(ctx, client, r, other); err != nil {
+				return report, fmt.Errorf("%s: moving it to the set %s: %w", r.Ref, other.Parent.Name, err)
+			} else if !given {
+				rest, err := pruneAll(ctx, client, options)
+				rest.Results = append(slices.DeleteFunc(report.Results, func(r Result) bool { return !r.Changed }), rest.Results...)
+				return rest, err
+			}
+		}
+		report.Results[i] = Result{Ref: r.Ref, Action: Updated, Changed: true, Message: other.Error() + ", and gets it", phase: r.phase}
+	}
+	return report, err
+}
+
+// handOver moves a member to another set. It moves it back if that stage has begun to go down, and may have missed it.
+func handOver(ctx context.Context, client *api.Client, member Result, to guard.SharedError) (given bool, _ error) {
+	move := func(id string) error {
+		_, err := write.Set{Ref: member.Ref, Path: applyset.Membership, Value: id}.Send(ctx, client, api.ForReal)
+		return err
+	}
+	if err := move(to.ID); err != nil {
+		return false, err
+	}
+	parent, err := client.Get(ctx, to.Parent)
+	if parent != nil && applyset.Needs(parent, member.Ref) {
+		return true, nil
+	}
+	return false, errors.Join(err, move(member.step.Live.GetLabels()[applyset.PartOfLabel]))
+}
