@@ -127,10 +127,8 @@ func balancerNetworkModule() module {
 func planBalancerNetwork(c *call, v *converge.View, b *hcloud.LoadBalancer, n *hcloud.Network) (converge.Plan, error) {
 	var has net.IP
 	switch attached := b.PrivateNetFor(n); {
-	case c.absent() && attached == nil && len(b.PrivateNet) > 0:
-		return converge.Plan{}, nil
 	case c.absent():
-		return loadbalancer.PlanLeaving(v, b.ID)
+		return loadbalancer.PlanLeaving(v, b.ID, n)
 	case attached != nil:
 		has = attached.IP
 	case len(b.PrivateNet) > 0:

@@ -307,6 +307,14 @@ func TestABalancerThatChangesItsAddressKeepsItsTargetsWhateverGoesWrong(t *testi
 		p.equal("two detaches changed", []bool{p.must(detach).Changed, p.must(detach).Changed}, []bool{true, false})
 		p.equal("after a detach", p.must(move).Changes, []string{"attach network lan"})
 	})
+
+	inPlaybook(t, func(p *playbook) {
+		move := failMove(p)
+		p.must(step{module: "network", args: map[string]any{"name": "old", "ip_range": "10.9.0.0/16"}})
+		detach := step{module: "load_balancer_network", args: map[string]any{"load_balancer": "lb", "network": "old", "state": "absent"}}
+		p.equal("a detach from another network changed", p.must(detach).Changed, false)
+		p.equal("its targets come back", slices.Contains(p.must(move).Changes, "add target a (private)"), true)
+	})
 }
 
 func disturbEachWrite(t *testing.T, steps []step) {

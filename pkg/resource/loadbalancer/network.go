@@ -63,7 +63,7 @@ func (s Spec) planNetwork(d *draft, targets []target) {
 	}
 	if len(d.Now.PrivateNet) > 0 {
 		if s.Targets == nil && p != nil {
-			noteTargets(d, slices.DeleteFunc(slices.Clone(targets), isPublic))
+			noteTargets(d, d.Now.PrivateNet[0].Network.ID, slices.DeleteFunc(slices.Clone(targets), isPublic))
 		}
 		detach(d)
 	}

@@ -17,12 +17,15 @@ import (
 // next run adds them again if this one ends early. They hold one text, since a selector is no valid label value.
 const notePrefix = hetzner.OwnPrefix + "targets-"
 
+// noteNetwork is the label with the id of the network in which the balancer had those targets.
+const noteNetwork = notePrefix + "network"
+
 const maxLabelValue = 63
 
 var noteEncoding = base32.StdEncoding.WithPadding(base32.NoPadding)
 
 // noteTargets adds the step that writes the labels, or without targets removes them.
-func noteTargets(d *draft, targets []target) {
+func noteTargets(d *draft, network int64, targets []target) {
 	var text []byte
 	for _, t := range targets {
 		value := identify(d, t)
@@ -35,7 +38,7 @@ func noteTargets(d *draft, targets []target) {
 	d.EditOwnLabels(func(labels map[string]string) {
 		deleteNote(labels)
 		for i, part := range slices.Collect(slices.Chunk(noteEncoding.AppendEncode(nil, text), maxLabelValue)) {
-			labels[fmt.Sprint(notePrefix, i)] = string(part)
+			labels[fmt.Sprint(notePrefix, i)], labels[noteNetwork] = string(part), fmt.Sprint(network)
 		}
 	})
 	if len(d.Steps) > earlier { // it decides what a later run adds, so it is a change
@@ -46,6 +49,8 @@ func noteTargets(d *draft, targets []target) {
 func deleteNote(labels map[string]string) {
 	maps.DeleteFunc(labels, func(key, _ string) bool { return strings.HasPrefix(key, notePrefix) })
 }
+
+func notedNetwork(d *draft) int64 { return hetzner.ParseID(d.Now.Labels[noteNetwork]) }
 
 // notedTargets returns those of the labels, without servers that have gone since.
 func notedTargets(d *draft) (targets []target) {

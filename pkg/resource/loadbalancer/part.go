@@ -16,7 +16,7 @@ func (t Target) PlanIn(v *converge.View, balancer int64, absent bool) (converge.
 		for _, one := range t.resolve(d, "") {
 			if noted := notedTargets(d); absent && indexOf(d, noted, one) >= 0 { // or it would come back
 				at := indexOf(d, noted, one)
-				noteTargets(d, slices.Delete(noted, at, at+1))
+				noteTargets(d, notedNetwork(d), slices.Delete(noted, at, at+1))
 			}
 			switch at := indexOf(d, d.Now.Targets, one); {
 			case at >= 0 && absent:
@@ -45,10 +45,13 @@ func (t Target) In(b *hcloud.LoadBalancer) *hcloud.LoadBalancerTarget {
 	return nil
 }
 
-// PlanLeaving takes a balancer off its network, which ends the targets that it reaches there.
-func PlanLeaving(v *converge.View, balancer int64) (converge.Plan, error) {
+// PlanLeaving takes a balancer off a network, which ends the targets that it reaches there.
+func PlanLeaving(v *converge.View, balancer int64, network *hcloud.Network) (converge.Plan, error) {
 	return resource.PlanPart(v, hetzner.LoadBalancers, balancer, Spec{}, func(d *draft) {
-		if noteTargets(d, nil); len(d.Now.PrivateNet) > 0 { // after a failed move it has only the note
+		if notedNetwork(d) == network.ID { // a move has failed
+			noteTargets(d, network.ID, nil)
+		}
+		if d.Now.PrivateNetFor(network) != nil {
 			detach(d)
 		}
 	})
