@@ -215,7 +215,7 @@ func TestANamespaceStaysWhileAnotherStageHasAnObjectInIt(t *testing.T) {
 			o.run(0, "up --yes --stage pr-1")
 			o.run(0, up)
 			for range 2 {
-				bed.Mentions(t, o.run(0, "down --yes --allow-data-loss --stage pr-1").Stdout, "it would take an object of the stage pr-2 with it")
+				bed.Mentions(t, o.run(0, "down --yes --allow-data-loss --stage pr-1").Stdout, "it would take an object of the set pr-2 with it")
 				bed.Equal(t, "it goes", o.isGoing("pr-1"), false)
 			}
 			o.run(0, "down --yes --stage pr-2")
@@ -242,8 +242,53 @@ spec:
 	o.run(0, "up --yes --stage pr-1")
 	o.Write("shop.yaml", cart)
 	o.run(0, "up --yes --stage pr-2")
-	bed.Mentions(t, o.run(0, "down --yes --allow-data-loss --stage pr-1").Stdout, "it would take an object of the stage pr-2 with it")
+	bed.Mentions(t, o.run(0, "down --yes --allow-data-loss --stage pr-1").Stdout, "it would take an object of the set pr-2 with it")
 	o.run(0, "plan --detailed-exitcode --stage pr-2")
+}
+
+func TestANamespaceStaysWhileItHoldsWhatAnotherStageHasKept(t *testing.T) {
+	o := newPreviews(t, "48h")
+	o.Write("shop.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: common, namespace: pr-1, annotations: {hstage/keep: 'true'}}}")
+	o.run(0, "up --yes --stage pr-1")
+	o.run(0, "up --yes --stage pr-2")
+	o.run(0, "down --yes --stage pr-1")
+	o.run(0, "down --yes --stage pr-2")
+	bed.Mentions(t, o.run(0, "down --yes --allow-data-loss --stage pr-1").Stdout, "it would take an object of the set pr-2 with it")
+	bed.Equal(t, "it goes", o.isGoing("pr-1"), false)
+}
+
+func TestAStageThatHasHandedOverItsObjectsHoldsNoNamespace(t *testing.T) {
+	o := newPreviews(t, "48h")
+	o.Write("shop.yaml", `{apiVersion: v1, kind: Namespace, metadata: {name: data}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: common, namespace: data}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: kept, annotations: {hstage/keep: 'true'}}}`)
+	o.run(0, "up --yes --stage pr-1")
+	o.run(0, "up --yes --stage pr-2")
+	o.run(0, "down --yes --stage pr-1")
+	o.run(0, "down --yes --allow-data-loss --stage pr-2")
+	bed.Equal(t, "it goes", o.isGoing("data"), true)
+}
+
+func TestAPlanShowsThatAFailedDownHasGivenUpSharedObjects(t *testing.T) {
+	o := newPreviews(t, "48h")
+	o.Write("shop.yaml", onlyARole+"\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: own}}")
+	o.run(0, "up --yes --stage pr-1")
+	o.run(0, "up --yes --stage pr-2")
+	var refused atomic.Bool
+	o.proxy.Intercept(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if r.Method == http.MethodDelete && !r.URL.Query().Has("dryRun") && !refused.Swap(true) {
+			http.Error(w, "no", http.StatusForbidden)
+			return
+		}
+		server.ServeHTTP(w, r)
+	})
+	o.fail("down --yes --stage pr-2")
+	bed.Mentions(t, o.run(2, "plan --detailed-exitcode --stage pr-2").Stdout, "other stages keep objects for this one again")
+	bed.Mentions(t, o.run(2, "up --yes --detailed-exitcode --stage pr-2").Stdout, "1 updated")
+	o.run(0, "plan --detailed-exitcode --stage pr-2")
+	bed.Mentions(t, o.run(0, "down --yes --stage pr-1").Stdout, "the stage pr-2 has it too, and gets it")
 }
 
 func TestAStageWhoseSetStaysNeedsNoSharedObject(t *testing.T) {

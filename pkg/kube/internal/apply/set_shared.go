@@ -33,23 +33,33 @@ func dropNeeds(ctx context.Context, client *api.Client, parent api.Ref, options 
 func pruneAll(ctx context.Context, client *api.Client, options Options) (Report, error) {
 	options.MakeNamespace = false
 	report, err := Run(ctx, client, nil, options)
+	if err != nil {
+		return report, err
+	}
+	anyShared := false
 	for i, r := range report.Results {
 		other, isShared := errors.AsType[guard.SharedError](r.step.Reason)
-		if err != nil || !isShared {
+		if !isShared {
 			continue
 		}
+		anyShared = true
 		if !options.DryRun {
 			if given, err := handOver(ctx, client, r, other); err != nil {
 				return report, fmt.Errorf("%s: moving it to the set %s: %w", r.Ref, other.Parent.Name, err)
 			} else if !given {
-				rest, err := pruneAll(ctx, client, options)
-				rest.Results = append(slices.DeleteFunc(report.Results, func(r Result) bool { return !r.Changed }), rest.Results...)
-				return rest, err
+				continue
 			}
 		}
 		report.Results[i] = Result{Ref: r.Ref, Action: Updated, Changed: true, Message: other.Error() + ", and gets it", phase: r.phase}
 	}
-	return report, err
+	if !anyShared || options.DryRun {
+		return report, nil
+	}
+	// Another round prunes what has come back, and takes what has left out of the set's scope.
+	rest, err := pruneAll(ctx, client, options)
+	rest.Results = append(slices.DeleteFunc(report.Results, func(r Result) bool { return !r.Changed }), rest.Results...)
+	rest.Secrets = rest.Secrets.With(report.Secrets)
+	return rest, err
 }
 
 // handOver moves a member to another set. It moves it back if that stage has begun to go down, and may have missed it.

@@ -23,6 +23,7 @@ type up struct {
 	manifests         []manifest.Object
 	autoscaler        autoscaler
 	objects           apply.Report // the plan for those two
+	parent            apply.Report // the change of the set's parent, if only that shows that a down has begun
 	marksExpiry       bool
 	needs, notedNeeds string // the manifests' objects, as planned and as the set's parent lists them
 }
@@ -59,6 +60,10 @@ func (u *up) planParent(ctx context.Context) error {
 	parent, err := u.cluster.Get(ctx, u.cluster.parent())
 	if parent != nil {
 		u.notedNeeds = parent.GetAnnotations()[applyset.NeedsAnnotation]
+	}
+	if parent != nil && u.notedNeeds == "" && u.needs != "" && !u.objects.Changed() {
+		u.parent.Results = []apply.Result{{Ref: u.cluster.parent(), Action: apply.Updated, Changed: true, Message: "other stages keep objects for this one again"}}
+		u.addObjects(u.parent)
 	}
 	u.planParentsExpiry(parent)
 	return err
@@ -159,6 +164,9 @@ func (u *up) runParts(ctx context.Context, report *Report) error {
 	options := u.cluster.options(api.ForReal)
 	options.Begun = u.noteOnParent
 	objects, err := apply.Run(ctx, u.cluster.Client, u.manifests, options)
+	if err == nil {
+		objects.Results = append(objects.Results, u.parent.Results...)
+	}
 	if report.add(objects, u.opts.Spelling); err != nil || u.autoscaler.file == nil {
 		return err
 	}

@@ -112,14 +112,19 @@ func (s Set) Read(ctx context.Context, client *api.Client) (Set, error) {
 }
 
 func (s Set) as(parent *api.Object) Set {
-	annotations := parent.GetAnnotations()
-	list := func(name string) sets.Set[string] {
-		return sets.New(strings.Split(annotations[name], ",")...).Delete("")
-	}
-	s.Version, s.Scope = parent.GetResourceVersion(), Scope{list(kindsAnnotation), list(namespacesAnnotation)}
-	s.Run, s.Pruning = annotations[runAnnotation], list(pruningAnnotation)
+	s.Version, s.Scope = parent.GetResourceVersion(), ScopeOn(parent)
+	s.Run, s.Pruning = parent.GetAnnotations()[runAnnotation], listOn(parent, pruningAnnotation)
 	s.UID, s.Changed = parent.GetUID(), LastWritten(parent)
 	return s
+}
+
+// ScopeOn returns the scope that a parent records.
+func ScopeOn(parent *api.Object) Scope {
+	return Scope{listOn(parent, kindsAnnotation), listOn(parent, namespacesAnnotation)}
+}
+
+func listOn(parent *api.Object, annotation string) sets.Set[string] {
+	return sets.New(strings.Split(parent.GetAnnotations()[annotation], ",")...).Delete("")
 }
 
 func (s Set) check(parent *api.Object) error {

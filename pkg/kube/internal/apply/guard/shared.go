@@ -8,6 +8,7 @@ import (
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/applyset"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/observe"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/target"
 	"github.com/hstage/hstage/pkg/kube/internal/kinds"
 )
 
@@ -19,15 +20,15 @@ type SharedError struct {
 
 func (e SharedError) Error() string { return "the stage " + e.Parent.Name + " has it too" }
 
-// ContentsError is the reason for keeping a Namespace or a CRD in which another stage has objects.
-type ContentsError struct{ Stage string }
+// ContentsError is the reason for keeping a Namespace or a CRD in which another set has objects.
+type ContentsError struct{ Set string }
 
 func (e ContentsError) Error() string {
-	return "it would take an object of the stage " + e.Stage + " with it"
+	return "it would take an object of the set " + e.Set + " with it"
 }
 
-// Shared refuses to delete a member of a set that another stage has too, or has objects in.
-func Shared(ctx context.Context, cluster observe.Cluster, member api.Ref, set applyset.Set, allowDataLoss bool) error {
+// Shared refuses to delete a member of a set that another stage has too, or that holds another set's objects.
+func Shared(ctx context.Context, cluster observe.Cluster, member observe.Object, set applyset.Set, allowDataLoss bool) error {
 	parents, err := cluster.List(ctx, kinds.Secret, "", applyset.IDLabel)
 	if apierrors.IsForbidden(err) {
 		if member.Namespace == "" && !allowDataLoss {
@@ -40,15 +41,27 @@ func Shared(ctx context.Context, cluster observe.Cluster, member api.Ref, set ap
 	}
 	var reason error
 	for _, parent := range parents {
-		// A set does not wait for the others in its own namespace. It leaves the namespace to them.
-		isCommonHome := member.GroupKind() == kinds.Namespace && member.Name == set.Namespace && parent.GetNamespace() == set.Namespace
 		switch id := parent.GetLabels()[applyset.IDLabel]; {
 		case id == set.ID:
-		case applyset.Needs(parent, member):
+		case applyset.Needs(parent, member.Ref):
 			return SharedError{api.Secrets.In(parent.GetNamespace(), parent.GetName()), id}
-		case applyset.NeedsContents(parent, member) && !isCommonHome:
+		case holdsObjectsOf(member, parent, set):
 			reason = ContentsError{parent.GetName()}
 		}
 	}
 	return reason
+}
+
+// holdsObjectsOf reports whether a Namespace or a CRD of a set would take objects of another set with it.
+func holdsObjectsOf(member observe.Object, otherParent *api.Object, set applyset.Set) bool {
+	scope := applyset.ScopeOn(otherParent)
+	switch defined := target.Defines(member.Live); {
+	case len(defined) > 0:
+		return scope.Kinds.Has(defined[0].GroupKind().String())
+	case !member.Is(kinds.Namespace):
+		return false
+	case member.Name == otherParent.GetNamespace(): // two sets with their parents there would wait for each other
+		return member.Name != set.Namespace
+	}
+	return scope.Namespaces.Has(member.Name)
 }

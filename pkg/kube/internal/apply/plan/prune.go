@@ -53,7 +53,7 @@ func spare(ctx context.Context, cluster observe.Cluster, p Plan) []Step {
 		return nil
 	}
 	if p.SpareShared {
-		p.Prunes = skipIf(p.Prunes, func(s Step) error { return guard.Shared(ctx, cluster, s.Ref, *p.Set, p.AllowDataLoss) })
+		p.Prunes = skipIf(p.Prunes, func(s Step) error { return guard.Shared(ctx, cluster, s.Object, *p.Set, p.AllowDataLoss) })
 	}
 	p.Prunes = skipIf(p.Prunes, func(s Step) error {
 		if err := guard.Annotated(s.Object); err != nil || p.AllowDataLoss || s.Phase == target.Definitions {
