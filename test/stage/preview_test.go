@@ -215,7 +215,7 @@ func TestANamespaceStaysWhileAnotherStageHasAnObjectInIt(t *testing.T) {
 			o.run(0, "up --yes --stage pr-1")
 			o.run(0, up)
 			for range 2 {
-				bed.Mentions(t, o.run(0, "down --yes --allow-data-loss --stage pr-1").Stdout, "it would take an object of the set pr-2 with it")
+				bed.Mentions(t, o.run(0, "down --yes --allow-data-loss --stage pr-1").Stdout, "of the set pr-2")
 				bed.Equal(t, "it goes", o.isGoing("pr-1"), false)
 			}
 			o.run(0, "down --yes --stage pr-2")
@@ -242,7 +242,7 @@ spec:
 	o.run(0, "up --yes --stage pr-1")
 	o.Write("shop.yaml", cart)
 	o.run(0, "up --yes --stage pr-2")
-	bed.Mentions(t, o.run(0, "down --yes --allow-data-loss --stage pr-1").Stdout, "it would take an object of the set pr-2 with it")
+	bed.Mentions(t, o.run(0, "down --yes --allow-data-loss --stage pr-1").Stdout, "of the set pr-2")
 	o.run(0, "plan --detailed-exitcode --stage pr-2")
 }
 
@@ -253,7 +253,7 @@ func TestANamespaceStaysWhileItHoldsWhatAnotherStageHasKept(t *testing.T) {
 	o.run(0, "up --yes --stage pr-2")
 	o.run(0, "down --yes --stage pr-1")
 	o.run(0, "down --yes --stage pr-2")
-	bed.Mentions(t, o.run(0, "down --yes --allow-data-loss --stage pr-1").Stdout, "it would take an object of the set pr-2 with it")
+	bed.Mentions(t, o.run(0, "down --yes --allow-data-loss --stage pr-1").Stdout, "of the set pr-2")
 	bed.Equal(t, "it goes", o.isGoing("pr-1"), false)
 }
 
@@ -269,6 +269,49 @@ func TestAStageThatHasHandedOverItsObjectsHoldsNoNamespace(t *testing.T) {
 	o.run(0, "down --yes --stage pr-1")
 	o.run(0, "down --yes --allow-data-loss --stage pr-2")
 	bed.Equal(t, "it goes", o.isGoing("data"), true)
+}
+
+func TestAnEmptySetHoldsNoNamespace(t *testing.T) {
+	o := newPreviews(t, "48h")
+	o.run(0, "up --yes --stage pr-1")
+	o.Write("extra.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: extra, namespace: common}}")
+	o.run(0, "apply --context dev -n common -f extra.yaml --prune --applyset extra")
+	bed.Mentions(t, o.run(0, "down --yes --allow-data-loss --stage pr-1").Stdout, "it holds ConfigMap common/extra, of the set extra")
+	o.run(0, "delete --context dev -f extra.yaml")
+	o.run(0, "down --yes --allow-data-loss --stage pr-1")
+	bed.Equal(t, "it goes", o.isGoing("common"), true)
+}
+
+func TestDownKeepsWhatASharedObjectUses(t *testing.T) {
+	const ingress = `{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: shop, namespace: default},
+  spec: {tls: [{secretName: tls}], defaultBackend: {service: {name: shop, port: {number: 80}}}}}`
+	o := newPreviews(t, "48h")
+	o.Write("shop.yaml", ingress+"\n---\n{apiVersion: v1, kind: Secret, metadata: {name: tls, namespace: default}}")
+	o.run(0, "up --yes --stage pr-1")
+	o.Write("shop.yaml", ingress)
+	o.run(0, "up --yes --stage pr-2")
+	o.run(0, "down --yes --stage pr-1")
+	must(o.Typed.CoreV1().Secrets("default").Get(t.Context(), "tls", get))
+}
+
+func TestAnOvertakenDownMovesNoSharedObject(t *testing.T) {
+	o := newPreviews(t, "48h")
+	o.run(0, "up --yes --stage pr-1")
+	o.run(0, "up --yes --stage pr-2")
+	o.Write("shop.yaml", clusterWide+"---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: fresh}}")
+	var begun, overtaken atomic.Bool
+	o.proxy.Intercept(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if strings.HasSuffix(r.URL.Path, "/secrets/pr-1") && r.URL.Query().Has("force") && !r.URL.Query().Has("dryRun") {
+			begun.Store(true)
+		} else if begun.Load() && strings.HasSuffix(r.URL.Path, "/configmaps") && !overtaken.Swap(true) {
+			if err := o.Command(o.hstage, "up", "--yes", "--stage", "pr-1").Run(); err != nil {
+				t.Error(err)
+			}
+		}
+		server.ServeHTTP(w, r)
+	})
+	bed.Mentions(t, o.run(0, "down --yes --stage pr-1").Stderr, "has overtaken this one")
+	bed.Omits(t, o.run(0, "plan --detailed-exitcode --stage pr-1").Stdout, "skipped")
 }
 
 func TestAPlanShowsThatAFailedDownHasGivenUpSharedObjects(t *testing.T) {
@@ -312,9 +355,9 @@ func TestAStageWhoseSetStaysNeedsNoSharedObject(t *testing.T) {
 }
 
 func TestAStageThatIsGoingDownGetsNoSharedObject(t *testing.T) {
-	for _, meanwhile := range []struct{ of, request, other string }{
-		{"pr-2", "DELETE /api/v1/namespaces/pr-2", "pr-1"},
-		{"pr-1", "PATCH /apis/rbac.authorization.k8s.io/v1/clusterroles/shop", "pr-2"},
+	for _, meanwhile := range []struct{ of, request, other, failure string }{
+		{"pr-2", "DELETE /api/v1/namespaces/pr-2", "pr-1", ""},
+		{"pr-1", "PATCH /apis/rbac.authorization.k8s.io/v1/clusterroles/shop", "pr-2", "that stage no longer has it; run this again"},
 	} {
 		t.Run(meanwhile.of, func(t *testing.T) {
 			o := newPreviews(t, "48h")
@@ -330,6 +373,9 @@ func TestAStageThatIsGoingDownGetsNoSharedObject(t *testing.T) {
 				}
 				server.ServeHTTP(w, r)
 			})
+			if meanwhile.failure != "" { // its plan did not delete the role
+				bed.Mentions(t, o.fail("down --yes --stage "+meanwhile.of).Stderr, meanwhile.failure)
+			}
 			o.run(0, "down --yes --stage "+meanwhile.of)
 			_, err := o.Typed.RbacV1().ClusterRoles().Get(t.Context(), "shop", get)
 			bed.Equal(t, "the runs overlapped, and the role has gone", []bool{overlapped.Load(), apierrors.IsNotFound(err)}, []bool{true, true})

@@ -68,6 +68,8 @@ type Report struct {
 	Warnings []string // mostly from the server, each once
 	// Secrets has the values of the run's Secrets, which other objects may hold too.
 	Secrets secret.Values
+
+	overtaken bool // by another run of the set
 }
 
 func newReport(p plan.Plan, warnings []string) Report {
@@ -76,7 +78,7 @@ func newReport(p plan.Plan, warnings []string) Report {
 	for _, s := range steps {
 		objects = append(objects, s.Want, s.Live, s.Before)
 	}
-	report := Report{Results: make([]Result, len(steps)), Secrets: secret.Of(objects...)}
+	report := Report{Results: make([]Result, len(steps)), Secrets: secret.Of(objects...), overtaken: p.Overtaken}
 	for i, s := range steps {
 		report.Results[i] = newResult(s, report.Secrets)
 		report.Results[i].unfinished = p.Hooks.Unfinished

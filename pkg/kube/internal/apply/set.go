@@ -64,11 +64,11 @@ func DeleteSet(ctx context.Context, client *api.Client, options Options) (Report
 		return refuse(ctx, err)
 	}
 	report, err := pruneAll(ctx, client, options)
-	// No prune takes the Namespace that holds the parent, so that one does not keep the set, unless another set's objects do.
-	isHome := func(r Result) bool {
+	// No prune takes the parent's Namespace, so that is no reason for the set to stay.
+	onlyHoldsParent := func(r Result) bool {
 		return r.Action == Skipped && r.GroupKind() == kinds.Namespace && r.Name == home.Name && !errors.As(r.step.Reason, new(guard.ContentsError))
 	}
-	if err != nil || slices.ContainsFunc(report.Results, func(r Result) bool { return r.Action == Skipped && !isHome(r) }) {
+	if err != nil || slices.ContainsFunc(report.Results, func(r Result) bool { return r.Action == Skipped && !onlyHoldsParent(r) }) {
 		report.Results = append(report.Results, dropped...)
 		if err == nil {
 			report.Warnings = append(report.Warnings, fmt.Sprintf("the set %s stays, since not all of its members were deleted", options.ApplySet))
@@ -76,11 +76,11 @@ func DeleteSet(ctx context.Context, client *api.Client, options Options) (Report
 		return report, err
 	}
 	last := []api.Ref{parent}
-	if slices.ContainsFunc(report.Results, isHome) {
+	if slices.ContainsFunc(report.Results, onlyHoldsParent) {
 		if goes, err := namespaceGoes(ctx, client, home, options); err != nil {
 			return report, err
 		} else if goes { // first, since only the parent shows that it is a member
-			last, report.Results = []api.Ref{home, parent}, slices.DeleteFunc(report.Results, isHome)
+			last, report.Results = []api.Ref{home, parent}, slices.DeleteFunc(report.Results, onlyHoldsParent)
 			options.AllowDataLoss = true // namespaceGoes has checked
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/applyset"
@@ -33,47 +32,39 @@ func dropNeeds(ctx context.Context, client *api.Client, parent api.Ref, options 
 func pruneAll(ctx context.Context, client *api.Client, options Options) (Report, error) {
 	options.MakeNamespace = false
 	report, err := Run(ctx, client, nil, options)
-	if err != nil {
+	if err != nil || report.overtaken {
 		return report, err
 	}
-	anyShared := false
 	for i, r := range report.Results {
 		other, isShared := errors.AsType[guard.SharedError](r.step.Reason)
 		if !isShared {
 			continue
 		}
-		anyShared = true
 		if !options.DryRun {
-			if given, err := handOver(ctx, client, r, other); err != nil {
+			if err := handOver(ctx, client, r, other); err != nil {
 				return report, fmt.Errorf("%s: moving it to the set %s: %w", r.Ref, other.Parent.Name, err)
-			} else if !given {
-				continue
 			}
 		}
 		report.Results[i] = Result{Ref: r.Ref, Action: Updated, Changed: true, Message: other.Error() + ", and gets it", phase: r.phase}
 	}
-	if !anyShared || options.DryRun {
-		return report, nil
-	}
-	// Another round prunes what has come back, and takes what has left out of the set's scope.
-	rest, err := pruneAll(ctx, client, options)
-	rest.Results = append(slices.DeleteFunc(report.Results, func(r Result) bool { return !r.Changed }), rest.Results...)
-	rest.Secrets = rest.Secrets.With(report.Secrets)
-	return rest, err
+	return report, nil
 }
 
 // handOver moves a member to another set. It moves it back if that stage has begun to go down, and may have missed it.
-func handOver(ctx context.Context, client *api.Client, member Result, to guard.SharedError) (given bool, _ error) {
+func handOver(ctx context.Context, client *api.Client, member Result, to guard.SharedError) error {
 	move := func(id string) error {
 		_, err := write.Set{Ref: member.Ref, Path: applyset.Membership, Value: id}.Send(ctx, client, api.ForReal)
 		return err
 	}
 	if err := move(to.ID); err != nil {
-		return false, err
+		return err
 	}
 	parent, err := client.Get(ctx, to.Parent)
 	if parent != nil && applyset.Needs(parent, member.Ref) {
-		return true, nil
+		return nil
 	}
-	return false, errors.Join(err, move(member.step.Live.GetLabels()[applyset.PartOfLabel]))
+	if err == nil {
+		err = errors.New("that stage no longer has it; run this again")
+	}
+	return errors.Join(err, move(member.step.Live.GetLabels()[applyset.PartOfLabel]))
 }
