@@ -28,7 +28,7 @@ type Options struct {
 	Adopt           bool          // move objects of other sets into that one
 	MakeNamespace   bool          // add the run's namespace to that set if it is missing, and delete it only then
 	TakeOverFrom    []string      // field managers whose fields go if the manifest lacks them
-	SpareShared     bool          // prune nothing that another stage needs, or that holds another set's objects
+	SpareShared     bool          // prune nothing that another stage needs, or that another set's objects are in or use
 	AllowDataLoss   bool
 	FailOnConflict  bool // instead of taking a field from its owner
 	RerunFailed     bool // recreate a Job or a Pod that has failed

@@ -68,7 +68,7 @@ func DeleteSet(ctx context.Context, client *api.Client, options Options) (Report
 	onlyHoldsParent := func(r Result) bool {
 		return r.Action == Skipped && r.GroupKind() == kinds.Namespace && r.Name == home.Name && !errors.As(r.step.Reason, new(guard.ContentsError))
 	}
-	if err != nil || slices.ContainsFunc(report.Results, func(r Result) bool { return r.Action == Skipped && !onlyHoldsParent(r) }) {
+	if err != nil || report.overtaken || slices.ContainsFunc(report.Results, func(r Result) bool { return r.Action == Skipped && !onlyHoldsParent(r) }) {
 		report.Results = append(report.Results, dropped...)
 		if err == nil {
 			report.Warnings = append(report.Warnings, fmt.Sprintf("the set %s stays, since not all of its members were deleted", options.ApplySet))

@@ -38,7 +38,7 @@ func Users(ctx context.Context, cluster observe.Cluster, ids sets.Set[target.ID]
 	reasons := map[target.ID]error{}
 	note := func(user *api.Object) {
 		for _, id := range needed(user, ids) {
-			reasons[id] = cmp.Or(reasons[id], fmt.Errorf("%s %s still uses it", user.GetKind(), path.Join(user.GetNamespace(), user.GetName())))
+			reasons[id] = cmp.Or(reasons[id], stillUses(user))
 		}
 	}
 	for _, user := range future.Wanted {
@@ -62,6 +62,10 @@ func Users(ctx context.Context, cluster observe.Cluster, ids sets.Set[target.ID]
 		}
 	}
 	return reasons
+}
+
+func stillUses(user *api.Object) error {
+	return fmt.Errorf("%s %s still uses it", user.GetKind(), path.Join(user.GetNamespace(), user.GetName()))
 }
 
 func needed(user *api.Object, among sets.Set[target.ID]) (ids []target.ID) {

@@ -34,6 +34,9 @@ type server struct {
 
 func (s *server) List(ctx context.Context, kind schema.GroupKind, namespace, selector string) ([]*api.Object, error) {
 	return once(ctx, s, kind, [2]string{namespace, selector}, func(resource api.Resource) ([]*api.Object, error) {
+		if namespace != "" && !resource.Namespaced {
+			return nil, nil
+		}
 		query := url.Values{}
 		if selector != "" {
 			query.Set("labelSelector", selector)
