@@ -146,20 +146,34 @@ func TestAnEmptySetHoldsNoNamespace(t *testing.T) {
 	bed.Equal(t, "it goes", o.isGoing("common"), true)
 }
 
-func TestDownKeepsWhatASharedObjectUses(t *testing.T) {
+// newSharedIngress returns two stages that have one Ingress, whose Secret only pr-1 has, and pr-1's manifests.
+func newSharedIngress(t *testing.T) (*operator, string) {
+	t.Helper()
 	const ingress = `{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: shop, namespace: default},
-  spec: {tls: [{secretName: tls}], defaultBackend: {service: {name: shop, port: {number: 80}}}}}`
+  spec: {tls: [{secretName: cert}], defaultBackend: {service: {name: shop, port: {number: 80}}}}}`
+	const both = ingress + "\n---\n{apiVersion: v1, kind: Secret, metadata: {name: cert, namespace: default}}"
 	o := newPreviews(t, "48h")
-	o.Write("shop.yaml", ingress+"\n---\n{apiVersion: v1, kind: Secret, metadata: {name: tls, namespace: default}}")
+	o.Write("shop.yaml", both)
 	o.run(0, "up --yes --stage pr-1")
 	o.Write("shop.yaml", ingress)
 	o.run(0, "up --yes --stage pr-2")
+	return o, both
+}
+
+func TestUpPrunesWhatASharedObjectNoLongerUses(t *testing.T) {
+	o, manifests := newSharedIngress(t)
+	o.Write("shop.yaml", strings.ReplaceAll(manifests, "cert", "renewed"))
+	bed.Mentions(t, o.run(0, "up --yes --allow-delete --stage pr-1").Stdout, "deleted Secret default/cert")
+}
+
+func TestDownKeepsWhatASharedObjectUses(t *testing.T) {
+	o, _ := newSharedIngress(t)
 	for range 3 {
 		bed.Mentions(t, o.run(0, "down --yes --stage pr-1").Stdout, "Ingress default/shop still uses it")
-		must(o.Typed.CoreV1().Secrets("default").Get(t.Context(), "tls", get))
+		must(o.Typed.CoreV1().Secrets("default").Get(t.Context(), "cert", get))
 	}
 	o.run(0, "down --yes --stage pr-2")
-	bed.Mentions(t, o.run(0, "down --yes --stage pr-1").Stdout, "deleted Secret default/tls")
+	bed.Mentions(t, o.run(0, "down --yes --stage pr-1").Stdout, "deleted Secret default/cert")
 }
 
 func TestANamespaceStaysWhileItHoldsTheParentOfAnotherSet(t *testing.T) {
@@ -242,6 +256,25 @@ func TestAnOvertakenDownKeepsTheNamespaceThoughNoOtherMemberWasLeft(t *testing.T
 	w.Kill(wire.Step{Request: "DELETE /api/v1/namespaces/pr-1/configmaps/flags", Nth: 1}, o.Command(o.hstage, "down", "--yes", "--stage", "pr-1"))
 	o.overtakeDown()
 	bed.Equal(t, "it goes", o.isGoing("pr-1"), false)
+}
+
+func TestASetStaysIfAnUpComesWhileItsMembersAreDeleted(t *testing.T) {
+	o := newPreviews(t, "48h")
+	o.Write("shop.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: flags}}")
+	o.run(0, "up --yes --stage pr-1")
+	o.Write("shop.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: fresh}}")
+	var overtaken atomic.Bool
+	o.proxy.Intercept(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		server.ServeHTTP(w, r)
+		if r.Method == http.MethodDelete && !r.URL.Query().Has("dryRun") && !overtaken.Swap(true) {
+			if err := o.Command(o.hstage, "up", "--yes", "--stage", "pr-1").Run(); err != nil {
+				t.Error(err)
+			}
+		}
+	})
+	bed.Mentions(t, o.run(0, "down --yes --stage pr-1").Stderr, "has overtaken this one")
+	bed.Equal(t, "its namespace goes", o.isGoing("pr-1"), false)
+	o.run(0, "plan --detailed-exitcode --stage pr-1")
 }
 
 func TestAPlanShowsThatAFailedDownHasGivenUpSharedObjects(t *testing.T) {

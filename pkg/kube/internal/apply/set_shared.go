@@ -8,6 +8,7 @@ import (
 	"github.com/hstage/hstage/pkg/kube/internal/api"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/applyset"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/guard"
+	"github.com/hstage/hstage/pkg/kube/internal/apply/prune"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/write"
 	"github.com/hstage/hstage/pkg/kube/internal/fields"
 )
@@ -34,6 +35,13 @@ func pruneAll(ctx context.Context, client *api.Client, options Options) (Report,
 	report, err := Run(ctx, client, nil, options)
 	if err != nil || report.overtaken {
 		return report, err
+	}
+	// The prune looks for another run only before it deletes, and the wait after that can be long.
+	if parent, err := client.Get(ctx, report.set.Ref); err != nil {
+		return report, err
+	} else if parent != nil && parent.GetResourceVersion() != report.set.Version {
+		report.overtaken, report.Warnings = true, append(report.Warnings, prune.ErrOvertaken.Error())
+		return report, nil
 	}
 	for i, r := range report.Results {
 		other, isShared := errors.AsType[guard.SharedError](r.step.Reason)

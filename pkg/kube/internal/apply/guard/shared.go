@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -49,11 +50,7 @@ func Shared(ctx context.Context, cluster observe.Cluster, member observe.Object,
 		if member.Is(kinds.Namespace) && member.Name == set.Namespace && member.Name == parent.GetNamespace() {
 			continue // a set does not wait for those beside its parent, but leaves the namespace to them
 		}
-		check := contents
-		if target.CanBeUsed(member.GroupKind()) {
-			check = usedBy
-		}
-		if err := check(ctx, cluster, member, parent); err != nil {
+		if err := cmp.Or(contents(ctx, cluster, member, parent), usedBy(ctx, cluster, member, set, parent)); err != nil {
 			return err
 		}
 	}
@@ -93,9 +90,9 @@ func contents(ctx context.Context, cluster observe.Cluster, member observe.Objec
 }
 
 // usedBy refuses to delete what an object of another set refers to. Users searches only workloads.
-func usedBy(ctx context.Context, cluster observe.Cluster, member observe.Object, parent *api.Object) error {
+func usedBy(ctx context.Context, cluster observe.Cluster, member observe.Object, set applyset.Set, parent *api.Object) error {
 	scope := applyset.ScopeOn(parent)
-	if !scope.Namespaces.Insert("", parent.GetNamespace()).Has(member.Namespace) {
+	if !target.CanBeUsed(member.GroupKind()) || !scope.Namespaces.Insert("", parent.GetNamespace()).Has(member.Namespace) {
 		return nil
 	}
 	objects, err := objectsOf(ctx, cluster, parent, scope.Kinds, member.Namespace)
@@ -103,7 +100,8 @@ func usedBy(ctx context.Context, cluster observe.Cluster, member observe.Object,
 		return unknown(err, "an object of the set %s uses it", parent.GetName())
 	}
 	for _, object := range objects {
-		if len(needed(object, sets.New(member.ID()))) > 0 && !finished(object) {
+		isOurs := object.GetLabels()[applyset.PartOfLabel] == set.ID // Users knows what the plan makes of it
+		if !isOurs && len(needed(object, sets.New(member.ID()))) > 0 && !finished(object) {
 			return stillUses(object)
 		}
 	}
