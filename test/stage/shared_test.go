@@ -277,6 +277,24 @@ func TestASetStaysIfAnUpComesWhileItsMembersAreDeleted(t *testing.T) {
 	o.run(0, "plan --detailed-exitcode --stage pr-1")
 }
 
+func TestALostReplyIsNotTakenForAnotherRun(t *testing.T) {
+	o := newPreviews(t, "48h")
+	o.Write("shop.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: flags}}")
+	o.run(0, "up --yes --stage pr-1")
+	var deleted, lost atomic.Bool
+	o.proxy.Intercept(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if r.Method == http.MethodDelete && !r.URL.Query().Has("dryRun") {
+			deleted.Store(true)
+		} else if deleted.Load() && r.Method == http.MethodPatch && !lost.Swap(true) {
+			wire.Passing["lost reply"](w, r, server)
+			return
+		}
+		server.ServeHTTP(w, r)
+	})
+	bed.Omits(t, o.run(0, "down --yes --stage pr-1").Stderr, "overtaken")
+	bed.Equal(t, "a reply was lost, and the namespace goes", []bool{lost.Load(), o.isGoing("pr-1")}, []bool{true, true})
+}
+
 func TestAPlanShowsThatAFailedDownHasGivenUpSharedObjects(t *testing.T) {
 	o := newPreviews(t, "48h")
 	o.Write("shop.yaml", onlyARole+"\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: own}}")

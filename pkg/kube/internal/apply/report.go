@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hstage/hstage/pkg/kube/internal/api"
-	"github.com/hstage/hstage/pkg/kube/internal/apply/applyset"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/plan"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/prune"
 	"github.com/hstage/hstage/pkg/kube/internal/apply/refusal"
@@ -70,8 +69,7 @@ type Report struct {
 	// Secrets has the values of the run's Secrets, which other objects may hold too.
 	Secrets secret.Values
 
-	set       *applyset.Set // as the run left it
-	overtaken bool          // by another run of the set
+	overtaken bool // by another run of the set
 }
 
 func newReport(p plan.Plan, warnings []string) Report {
@@ -80,7 +78,7 @@ func newReport(p plan.Plan, warnings []string) Report {
 	for _, s := range steps {
 		objects = append(objects, s.Want, s.Live, s.Before)
 	}
-	report := Report{Results: make([]Result, len(steps)), Secrets: secret.Of(objects...), set: p.Set, overtaken: p.Overtaken}
+	report := Report{Results: make([]Result, len(steps)), Secrets: secret.Of(objects...), overtaken: p.Overtaken}
 	for i, s := range steps {
 		report.Results[i] = newResult(s, report.Secrets)
 		report.Results[i].unfinished = p.Hooks.Unfinished

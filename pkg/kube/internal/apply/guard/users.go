@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path"
 	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -65,7 +64,7 @@ func Users(ctx context.Context, cluster observe.Cluster, ids sets.Set[target.ID]
 }
 
 func stillUses(user *api.Object) error {
-	return fmt.Errorf("%s %s still uses it", user.GetKind(), path.Join(user.GetNamespace(), user.GetName()))
+	return fmt.Errorf("%s still uses it", refOf(user))
 }
 
 func needed(user *api.Object, among sets.Set[target.ID]) (ids []target.ID) {

@@ -62,9 +62,7 @@ func End(ctx context.Context, env execute.Env, p plan.Plan, turn Turn) (_ plan.P
 	if ctx.Err() != nil {
 		return p, err
 	}
-	set, releaseErr := release(ctx, env.Client, p, turn, scope)
-	p.Set = &set
-	return p, errors.Join(err, releaseErr)
+	return p, errors.Join(err, release(ctx, env.Client, p, turn, scope))
 }
 
 func objectsOf(steps []plan.Step) []observe.Object {
@@ -102,30 +100,26 @@ func remaining(p plan.Plan, leftovers []observe.Object) applyset.Scope {
 	return scopeOf(*p.Set, p.Steps, staying)
 }
 
-// release writes the scope on the parent, without the run, and returns the set as written. If another run has
-// the parent, it only makes sure that this one's objects can still be found, and returns the plan's set.
-func release(ctx context.Context, client *api.Client, p plan.Plan, turn Turn, scope applyset.Scope) (_ applyset.Set, err error) {
+// release writes the scope on the parent, without the run. If another run has the parent, it only makes
+// sure that this one's objects can still be found.
+func release(ctx context.Context, client *api.Client, p plan.Plan, turn Turn, scope applyset.Scope) (err error) {
 	set := *p.Set
 	for range maxRounds {
-		isOurs := set.Run == turn.run
-		if isOurs {
+		if set.Run == turn.run {
 			set.Run, set.Scope = "", scope
 		} else if wider := set.Scope.Union(scopeOf(set, p.Steps)); !wider.Equal(set.Scope) {
 			set.Scope = wider
 		} else {
-			return *p.Set, nil
+			return nil
 		}
-		var written applyset.Set
-		if written, err = set.Write(ctx, client, api.ForReal); err == nil && isOurs {
-			return written, nil
-		} else if !apierrors.IsConflict(err) {
-			break
+		if _, err = set.Write(ctx, client, api.ForReal); !apierrors.IsConflict(err) {
+			return err
 		}
 		var readErr error
 		if set, readErr = set.Read(ctx, client); readErr != nil {
-			return *p.Set, readErr
+			return readErr
 		}
 		scope = scope.Union(set.Scope)
 	}
-	return *p.Set, err
+	return err
 }
